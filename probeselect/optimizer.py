@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from probeselect.conductor import Budget, Conductor
-from probeselect.constraints import read_constraints
-from probeselect.entries import Ask, Evaluation
-from probeselect.journal import Journal
+from probeselect.journal.entries import Ask, Evaluation
+from probeselect.journal.file import Journal
+from probeselect.journal.resuming import resume
 from probeselect.options import (
     MAX_BUDGET,
     MAX_WORKERS,
@@ -20,14 +19,15 @@ from probeselect.options import (
     read_selector,
     read_target,
 )
-from probeselect.result import Result
-from probeselect.resuming import resume
-from probeselect.run import Run
+from probeselect.problem.constraints import read_constraints
+from probeselect.problem.space import Space
+from probeselect.problem.task import Task
+from probeselect.problem.values import read_value
+from probeselect.results.result import Result
+from probeselect.run.conductor import Budget, Conductor
+from probeselect.run.run import Run
+from probeselect.run.warm import read_warm_start
 from probeselect.solvers.protocol import Array
-from probeselect.space import Space
-from probeselect.task import Task
-from probeselect.values import read_value
-from probeselect.warm import read_warm_start
 
 
 class Optimizer:

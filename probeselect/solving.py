@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
-from probeselect.objective import Evaluate, Objective, read_objective
+from probeselect.evaluation.objective import Evaluate, Objective, read_objective
+from probeselect.journal.resuming import check_objective
 from probeselect.optimizer import Optimizer
 from probeselect.options import MAX_BUDGET, read_executor, read_flag
-from probeselect.problems import describe
-from probeselect.result import Result
-from probeselect.resuming import check_objective
+from probeselect.problem.described import describe
+from probeselect.results.result import Result
 from probeselect.watch import Watch
 
 # A round holds at most this many points a worker: more would only delay stopping at a target.
@@ -132,6 +132,6 @@ def solve(
 def _evaluator(objective: Objective, workers: int, executor: Any, stack: ExitStack) -> Evaluate:
     if workers == 1 and executor is None:
         return objective.evaluate
-    from probeselect.parallel import parallel
+    from probeselect.evaluation.parallel import parallel
 
     return stack.enter_context(parallel(objective, workers, executor)).evaluate

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from probeselect.optimizer import Optimizer
-from probeselect.result import Result
+from probeselect.results.result import Result
 from probeselect.solvers.libraries import library
 
 

@@ -10,9 +10,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from probeselect.solvers.linesearch import LineSearch
 from probeselect.solvers.local import Local
-from probeselect.solvers.newton import holding, newton_step
+from probeselect.solvers.numerics.linesearch import LineSearch
+from probeselect.solvers.numerics.newton import holding, newton_step
 from probeselect.solvers.protocol import Array
 from probeselect.solvers.restarting import EPSILON, reach
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from probeselect.solvers.cmaes import CMAES
+from probeselect.solvers.numerics.surrogate import Quadratic, agreement, fit_quadratic, term_count
 from probeselect.solvers.protocol import Array, Findings
-from probeselect.solvers.surrogate import Quadratic, agreement, fit_quadratic, term_count
 
 # Beyond this many variables, a surrogate costs milliseconds and saves little.
 LARGEST_SURROGATE = 40

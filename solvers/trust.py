@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
-from probeselect.solvers.interpolation import Model, interpolate
 from probeselect.solvers.local import Local
-from probeselect.solvers.newton import newton_step, trust_shift
+from probeselect.solvers.numerics.interpolation import Model, interpolate
+from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.protocol import Array
 from probeselect.solvers.restarting import EPSILON, reach
 

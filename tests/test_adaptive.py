@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.optimize import rosen
 
 from probeselect import Optimizer, solve
-from probeselect.benchmarks.default.plan import SCHEDULE
 from probeselect.models import load_selector
 from probeselect.models.adaptive.features import feature_names, feature_rows
+from probeselect.models.adaptive.plan import SCHEDULE
 
 BOX = [(-4, 5)] * 3
 

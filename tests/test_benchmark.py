@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from probeselect.benchmarks import Problem, benchmark
 from probeselect.benchmarks.bootstrap import paired_bootstrap
 from probeselect.benchmarks.budget import budgets_of
-from probeselect.benchmarks.peers import PEERS
-from probeselect.benchmarks.runs import Finished
+from probeselect.benchmarks.comparing.peers import PEERS
+from probeselect.benchmarks.recording.runs import Finished
 from probeselect.models import load_selector
 from probeselect.solvers import SOLVERS
 

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from probeselect.benchmarks import Problem, benchmark
-from probeselect.benchmarks.fingerprint import fingerprint, source_fingerprint
-from probeselect.benchmarks.runs import Run
-from probeselect.benchmarks.store import Store
+from probeselect.benchmarks.recording.fingerprint import fingerprint, source_fingerprint
+from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.store import Store
 
 QUICK = {"workers": 1, "progress": False}
 SAMPLE_STORE = Path(__file__).parent / "data" / "store-1"

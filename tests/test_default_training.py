@@ -6,11 +6,11 @@ from probeselect.benchmarks.default.__main__ import main
 from probeselect.benchmarks.default.branches import record_branches
 from probeselect.benchmarks.default.fitting import fit
 from probeselect.benchmarks.default.lessons import FIRST_INSTANCE, Lesson, lessons
-from probeselect.benchmarks.default.plan import SCHEDULE
 from probeselect.benchmarks.default.recording import Branches
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.suites.generated import HELD_OUT
 from probeselect.models import load_selector
+from probeselect.models.adaptive.plan import SCHEDULE
 
 
 def test_lessons_keep_away_from_the_test_problems():

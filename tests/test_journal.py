@@ -14,7 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from probeselect import Integer, Optimizer, Real, entries, journal, solve
+from probeselect import Integer, Optimizer, Real, solve
+from probeselect.journal import entries
+from probeselect.journal import file as journal
 from probeselect.solvers import SOLVERS
 
 BOX = [(-5, 5)] * 3

@@ -63,7 +63,7 @@ def test_imports_follow_the_layers():
         ("probeselect.solvers.de", "import probeselect"),
         ("probeselect.solvers.de", "from probeselect.models.forest import Forest"),
         ("probeselect.models.__init__", "from ..solvers import de"),
-        ("probeselect.space", "def late():\n    from probeselect import benchmarks"),
+        ("probeselect.problem.space", "def late():\n    from probeselect import benchmarks"),
         ("probeselect.__init__", "from . import cli"),
     ],
 )

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from probeselect import solve
 from probeselect.benchmarks import Problem
 from probeselect.benchmarks.paper import figures, recording, study, tables, validation
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.data import (
     SOLVERS,
     Data,
@@ -31,8 +30,9 @@ from probeselect.benchmarks.paper.ela import ela_features
 from probeselect.benchmarks.paper.inputs import rows_of, shuffle_generations
 from probeselect.benchmarks.paper.selector import train_selector
 from probeselect.benchmarks.paper.warm_start import replay, warm_start_table
-from probeselect.benchmarks.runs import Run
-from probeselect.benchmarks.store import Store
+from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.store import Store
 from probeselect.cli import main
 from probeselect.models import load_selector
 

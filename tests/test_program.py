@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_program_support import assert_ended, wait_for_lines
 
-from probeselect.cli import process
-from probeselect.cli.command import Command
-from probeselect.cli.program import KEPT_STDERR, GaveUp, Program, ProgramFailed
+from probeselect.cli.program import process
+from probeselect.cli.program.command import Command
+from probeselect.cli.program.program import KEPT_STDERR, GaveUp, Program, ProgramFailed
 
 POINT = {"x": 1.5}
 

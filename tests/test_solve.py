@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from probeselect import Integer, Optimizer, history, solve, watch
+from probeselect import Integer, Optimizer, solve, watch
+from probeselect.results import history
 
 BOX = [(-5, 5)] * 3
 

@@ -7,9 +7,9 @@ from scipy.optimize import lsq_linear, rosen
 from probeselect import solve
 from probeselect.solvers import SOLVERS, Findings, Region
 from probeselect.solvers.contract import ContractError, check_solver
-from probeselect.solvers.interpolation import interpolate
-from probeselect.solvers.newton import newton_step, trust_shift
-from probeselect.solvers.surrogate import fit_quadratic
+from probeselect.solvers.numerics.interpolation import interpolate
+from probeselect.solvers.numerics.newton import newton_step, trust_shift
+from probeselect.solvers.numerics.surrogate import fit_quadratic
 
 seeds = given(st.integers(0, 10**6))
 quick = settings(derandomize=True, max_examples=25, deadline=None)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint, NonlinearConstraint, rosen
 
-from probeselect import Integer, Optimizer, Real, integers, solve
+from probeselect import Integer, Optimizer, Real, solve
+from probeselect.run import integers
 from probeselect.solvers import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -13,9 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from probeselect import solve
 from probeselect.benchmarks import Problem, benchmark, train
 from probeselect.benchmarks.budget import budgets_of
-from probeselect.benchmarks.scores import Scorer
-from probeselect.benchmarks.store import Store
-from probeselect.benchmarks.study import Study
+from probeselect.benchmarks.comparing.scores import Scorer
+from probeselect.benchmarks.comparing.study import Study
+from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.training.recording import Case, record_cases
 from probeselect.benchmarks.training.validation import by_family, by_instance

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from probeselect.benchmarks.default.fitting import fit
-from probeselect.benchmarks.default.plan import SCHEDULE
 from probeselect.benchmarks.default.recording import record
+from probeselect.models.adaptive.plan import SCHEDULE
 
 FULL, QUICK = 1900, 600
 

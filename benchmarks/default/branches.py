@@ -8,7 +8,7 @@ import numpy as np
 
 from probeselect.benchmarks.default.lessons import Lesson
 from probeselect.benchmarks.problem import Array, Problem
-from probeselect.benchmarks.runs import last_target, target_values
+from probeselect.benchmarks.recording.runs import last_target, target_values
 from probeselect.models.adaptive.features import FAR_HORIZON, feature_rows, horizon, lookahead
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.models.selector import Progress, Turn

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.default.plan import SCHEDULE
 from probeselect.benchmarks.default.recording import Branches
 from probeselect.benchmarks.problem import Array
 from probeselect.models import Forest
+from probeselect.models.adaptive.plan import SCHEDULE
 from probeselect.models.adaptive.selector import Adaptive
 
 # One branch's score is mostly luck, so leaves must average over many.

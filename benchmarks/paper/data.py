@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.recording import GENERATIONS, POPULATIONS, record_solver
 from probeselect.benchmarks.problem import BBOB_TARGETS, Array
-from probeselect.benchmarks.runs import Run
+from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.runs import Run
 from probeselect.benchmarks.suites.standard import StandardRecipe
 from probeselect.models.probe import Probe
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.data import Data, paper_probe, series
 from probeselect.benchmarks.paper.design import Setting
 from probeselect.benchmarks.paper.ela import sample_landscape
 from probeselect.benchmarks.paper.recording import GENERATIONS
 from probeselect.benchmarks.problem import Array
+from probeselect.benchmarks.recording.cache import Cache
 
 # As in the disguised suites, f is multiplied by up to a thousand either way.
 UNIT_DECADES = 3

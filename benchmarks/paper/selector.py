@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.data import (
     SOLVERS,
     Integers,
@@ -21,6 +20,7 @@ from probeselect.benchmarks.paper.data import (
 from probeselect.benchmarks.paper.design import Design
 from probeselect.benchmarks.paper.recording import PORTFOLIO
 from probeselect.benchmarks.problem import Array
+from probeselect.benchmarks.recording.cache import Cache
 from probeselect.models.fitting import fit_selector, make_estimator
 
 # Shipped selectors learn from instances 1001 and up, which leaves the usual ones for testing.

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from probeselect.benchmarks.paper import figures, tables
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.data import (
     labels_of,
     list_cases,
@@ -21,6 +20,7 @@ from probeselect.benchmarks.paper.design import Design, Setting, experiments
 from probeselect.benchmarks.paper.selector import train_selector
 from probeselect.benchmarks.paper.validation import cross_validate, folds_of
 from probeselect.benchmarks.paper.warm_start import warm_start_table
+from probeselect.benchmarks.recording.cache import Cache
 from probeselect.models import load_selector
 from probeselect.models.once import DecideOnce
 

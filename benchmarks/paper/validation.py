@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.paper.cache import Cache
 from probeselect.benchmarks.paper.data import Data, Integers
 from probeselect.benchmarks.paper.design import Setting
 from probeselect.benchmarks.paper.inputs import rows_of
 from probeselect.benchmarks.problem import Array
+from probeselect.benchmarks.recording.cache import Cache
 from probeselect.models.fitting import make_estimator
 
 # Boruta's own 100 rounds of 1,000 trees would take days over the grid. It needs 8 to confirm.

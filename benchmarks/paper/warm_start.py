@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.paper.cache import Cache
+from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.paper.data import SOLVERS, Data, Integers
 from probeselect.benchmarks.problem import Array, Recipe
-from probeselect.benchmarks.runs import Run, last_target
-from probeselect.benchmarks.scores import Scorer
+from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.runs import Run, last_target
 from probeselect.models import Selector
 from probeselect.solving import solve
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from probeselect.benchmarks.results import Results
+from probeselect.benchmarks.comparing.results import Results
 
 # Okabe and Ito's palette first, which stays distinct to colour-blind readers.
 PALETTE = (

@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 
+from probeselect.benchmarks.comparing.results import Results
 from probeselect.benchmarks.report import charts, tables
-from probeselect.benchmarks.results import Results
-from probeselect.benchmarks.spreadsheet import write_csv
+from probeselect.benchmarks.report.spreadsheet import write_csv
 
 
 def write_files(results: Results, folder: Path) -> None:

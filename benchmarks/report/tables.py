@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from probeselect.benchmarks.results import Results
+from probeselect.benchmarks.comparing.results import Results
 
 MOST_ERRORS = 3  # for each competitor; messages that hold a value are all different
 

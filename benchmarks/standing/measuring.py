@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.harness import benchmark
+from probeselect.benchmarks.comparing.harness import benchmark
 
 
 @dataclass(frozen=True)

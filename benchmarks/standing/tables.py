@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probeselect.benchmarks.markdown import markdown
+from probeselect.benchmarks.report.markdown import markdown
 from probeselect.benchmarks.standing.cells import HELD_OUT_FAMILIES, MAIN, OUTLYING, Cells
 from probeselect.benchmarks.standing.measuring import Recorder, lead
 from probeselect.models import Member, load_selector

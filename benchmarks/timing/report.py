@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from probeselect.benchmarks.markdown import markdown
+from probeselect.benchmarks.report.markdown import markdown
 
 
 @dataclass(frozen=True)

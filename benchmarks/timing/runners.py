@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from probeselect import Optimizer, cli, solve
-from probeselect.benchmarks import peers
+from probeselect.benchmarks.comparing import peers
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.runs import Finished, isolated
+from probeselect.benchmarks.recording.runs import Finished, isolated
 from probeselect.benchmarks.timing.problems import HALF_WIDTH, box
 
 SEED = 1

@@ -12,13 +12,13 @@ import numpy as np
 from probeselect.benchmarks.budget import budgets_of
 from probeselect.benchmarks.importing import imported
 from probeselect.benchmarks.problem import Problem
-from probeselect.benchmarks.store import Store
+from probeselect.benchmarks.recording.store import Store
+from probeselect.benchmarks.recording.workers import check_workers
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.training.outcome import Training
 from probeselect.benchmarks.training.portfolio import check_room, read_portfolio, read_probe
 from probeselect.benchmarks.training.recording import Case, record_cases
 from probeselect.benchmarks.training.validation import by_family, by_instance, validate
-from probeselect.benchmarks.workers import check_workers
 from probeselect.models.fitting import fit_selector, make_estimator
 from probeselect.models.once import DecideOnce
 from probeselect.models.probe import Probe

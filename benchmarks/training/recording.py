@@ -14,13 +14,13 @@ import numpy as np
 
 from probeselect import solve
 from probeselect.benchmarks.budget import Budget
-from probeselect.benchmarks.competitors import solver_competitor
-from probeselect.benchmarks.fingerprint import fingerprint
+from probeselect.benchmarks.comparing.competitors import solver_competitor
+from probeselect.benchmarks.comparing.scores import Scorer
+from probeselect.benchmarks.comparing.study import Study
 from probeselect.benchmarks.problem import Array, Recipe
-from probeselect.benchmarks.runs import Finished, Run, fresh_copies, isolated
-from probeselect.benchmarks.scores import Scorer
-from probeselect.benchmarks.store import Job, Record, Store
-from probeselect.benchmarks.study import Study
+from probeselect.benchmarks.recording.fingerprint import fingerprint
+from probeselect.benchmarks.recording.runs import Finished, Run, fresh_copies, isolated
+from probeselect.benchmarks.recording.store import Job, Record, Store
 from probeselect.models.probe import Probe, probe_turn
 from probeselect.models.selector import Member, Progress, Turn
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from probeselect.benchmarks.importing import imported
 from probeselect.benchmarks.suites import load_suite
-from probeselect.cli.command import Command
-from probeselect.cli.program import GIVE_UP_AFTER, Program, ProgramFailed
+from probeselect.cli.program.command import Command
+from probeselect.cli.program.program import GIVE_UP_AFTER, Program, ProgramFailed
 from probeselect.cli.space_file import read_space_file
 from probeselect.options import MAX_BUDGET, read_count
-from probeselect.variables import MAX_DIMENSION
+from probeselect.problem.variables import MAX_DIMENSION
 
 # The options that each kind of objective takes. Any other would be ignored, and so is refused.
 OPTIONS = {

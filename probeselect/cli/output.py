@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.spreadsheet import write_csv
-from probeselect.result import Result
+from probeselect.benchmarks.report.spreadsheet import write_csv
+from probeselect.results.result import Result
 
 FIELDS = ("x", "fun", "nfev", "nfail", "success", "message", "seed", "solver", "noise")
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from probeselect.benchmarks.workers import check_workers
+from probeselect.benchmarks.recording.workers import check_workers
 from probeselect.cli import options
 from probeselect.options import read_seed
 
@@ -25,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from probeselect.benchmarks.paper.cache import Cache
     from probeselect.benchmarks.paper.design import QUICK, Design
     from probeselect.benchmarks.paper.study import require_extra, run_study
-    from probeselect.benchmarks.store import Store
+    from probeselect.benchmarks.recording.cache import Cache
+    from probeselect.benchmarks.recording.store import Store
 
     seed = read_seed(arguments.seed)
     check_workers(arguments.workers)

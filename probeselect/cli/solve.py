@@ -18,7 +18,7 @@ from probeselect.cli.objective import (
     read_objective,
 )
 from probeselect.cli.output import as_json, as_text, write_history
-from probeselect.cli.program import GaveUp, Program
+from probeselect.cli.program.program import GaveUp, Program
 from probeselect.cli.terminal import stdout_to_stderr, stopping_on_signals
 from probeselect.options import read_executor
 

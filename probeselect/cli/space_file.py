@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from probeselect.options import unknown
-from probeselect.space import Space
-from probeselect.variables import Integer, Real
+from probeselect.problem.space import Space
+from probeselect.problem.variables import Integer, Real
 
 VERSION = 1
 MAX_BYTES = 2**20  # over 500 for each of the most variables that a run can have

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 
-from probeselect.cli.program import Program
+from probeselect.cli.program.program import Program
 
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 

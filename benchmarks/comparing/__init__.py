@@ -1,0 +1,1 @@
+"""Studies: every competitor on every problem, and their scores."""

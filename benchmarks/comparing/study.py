@@ -1,0 +1,106 @@
+"""A study: every competitor on every problem at every budget, and its runs in the store."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from pickle import PicklingError
+
+from probeselect.benchmarks.budget import Budget
+from probeselect.benchmarks.comparing.competitors import Competitor
+from probeselect.benchmarks.problem import Problem, Recipe
+from probeselect.benchmarks.recording.fingerprint import fingerprint
+from probeselect.benchmarks.recording.runs import (
+    RUN_FORMAT,
+    Run,
+    last_target,
+    problem_fingerprint,
+    record_run,
+)
+from probeselect.benchmarks.recording.store import Job, Record, Store
+from probeselect.options import MAX_BUDGET, read_count
+
+# A problem's runs by competitor and budget.
+Runs = dict[str, dict[Budget, Run]]
+
+
+@dataclass(frozen=True)
+class Study:
+    """What is to be compared. `budgets` are of one kind, in rising order."""
+
+    recipes: Sequence[Recipe]
+    competitors: Sequence[Competitor]
+    budgets: Sequence[Budget]
+    seed: int = 0
+
+    def check(self) -> None:
+        """Refuse, before any evaluation, what no run could do."""
+        import cloudpickle
+
+        dimensions = {recipe.dimension for recipe in self.recipes}
+        for competitor, budget, dimension in product(self.competitors, self.budgets, dimensions):
+            evaluations = read_count("budget", budget.evaluations(dimension), MAX_BUDGET)
+            competitor.check(dimension, evaluations)
+        parts: list[Recipe | Competitor] = [*self.recipes, *self.competitors]
+        for part in parts:
+            try:
+                cloudpickle.dumps(part)
+            except (TypeError, PicklingError) as error:
+                raise ValueError(
+                    f"{part.name!r} cannot be sent to a worker ({error.__cause__ or error}). "
+                    "Define it in a module, and name it as 'module:attribute'."
+                ) from error
+
+    def record(self, store: Store, *, workers: int, progress: bool) -> dict[str, str]:
+        """Record the missing runs, and return by key the errors of those that left no record."""
+        jobs = (
+            job for recipe in self.recipes for job in self._jobs(recipe, recipe.build()).values()
+        )
+        return store.record_missing(jobs, workers=workers, progress=progress)
+
+    def runs(self, store: Store, lost: dict[str, str]) -> Iterator[tuple[Recipe, Problem, Runs]]:
+        """Each problem with its recorded runs, one problem in memory at a time."""
+        for recipe in self.recipes:
+            problem = recipe.build()
+            jobs = self._jobs(recipe, problem)
+            found = {
+                key: Run(error=lost[key]) if key in lost else Run.of(store.get(key) or {})
+                for key in {job.key for job in jobs.values()}
+            }
+            runs: Runs = {competitor.name: {} for competitor in self.competitors}
+            for (name, budget), job in jobs.items():
+                runs[name][budget] = found[job.key].until(budget.evaluations(recipe.dimension))
+            yield recipe, problem, runs
+
+    @cached_property
+    def identities(self) -> dict[str, str]:
+        """Each problem's fingerprint, by name."""
+        return {recipe.name: problem_fingerprint(recipe) for recipe in self.recipes}
+
+    def run_seed(self, recipe: Recipe) -> int:
+        """The seed that every competitor gets on a problem."""
+        return zlib.crc32(f"{recipe.name} {self.seed}".encode())
+
+    def _jobs(self, recipe: Recipe, problem: Problem) -> dict[tuple[str, Budget], Job]:
+        seed = self.run_seed(recipe)
+        target = last_target(problem)
+        jobs = {}
+        for competitor in self.competitors:
+            # Under noise, a run that ends with an answer of its own serves only its own budget.
+            answers = problem.noiseless is not None and competitor.kind != "peer"
+            plans = competitor.plans or answers
+            for budget in self.budgets:
+                count = (budget if plans else self.budgets[-1]).evaluations(recipe.dimension)
+                settings = (RUN_FORMAT, seed, count if plans else math.inf)
+                jobs[competitor.name, budget] = Job(
+                    fingerprint(self.identities[recipe.name], competitor.fingerprint, settings),
+                    partial(record_run, competitor.play, recipe, count, seed),
+                    partial(_covers, count, target),
+                )
+        return jobs
+
+
+def _covers(budget: int, target: float, record: Record) -> bool:
+    return Run.of(record).covers(budget, target)

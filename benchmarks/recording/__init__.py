@@ -1,0 +1,1 @@
+"""Making runs, and storing them so that none is made twice."""

@@ -1,0 +1,1 @@
+"""The checkpoint: its format, its file, and carrying on from it."""

@@ -1,0 +1,121 @@
+"""The journal's file: locked against other runs, appended to, and synced."""
+
+import contextlib
+import math
+import os
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from probeselect.journal.entries import Entry, Header, encode, read_entries
+from probeselect.solvers.libraries import library
+
+SYNC_SECONDS = 1.0
+
+
+class Journal:
+    """The file stays untouched until the first `write`, so a refused journal is left intact."""
+
+    def __init__(self, path: Any) -> None:
+        if not isinstance(path, str | os.PathLike) or Path(path).is_dir():
+            raise ValueError(f"checkpoint must be the path of a file, not {path!r}")
+        self.path = Path(path).resolve()
+        self._file: Any = None
+        self._unwritten = b""
+        self._size = 0
+        self._synced = -math.inf
+        self._timer: threading.Timer | None = None
+        self._sync_error: OSError | None = None
+        filelock = library("filelock")
+        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise ValueError(
+                f"the journal {self.path} is in use by another run. Wait for it to end, or "
+                "close its Optimizer."
+            ) from None
+
+    def __reduce__(self) -> Any:
+        raise TypeError("an Optimizer with a checkpoint cannot be copied: reopen its journal")
+
+    def read(self) -> tuple[Header | None, list[Entry]]:
+        if not self.path.is_file():
+            return None, []
+        header, entries, self._size = read_entries(self.path)
+        return header, entries
+
+    def queue(self, entry: Header | Entry) -> None:
+        """Put a line in with the next `write`."""
+        self._unwritten += encode(entry)
+
+    def write(self, entry: Entry) -> None:
+        """Hand a line to the operating system, and see that it reaches the disk within a second."""
+        if not self._lock.is_locked:
+            raise ValueError(f"the journal {self.path} has been closed")
+        self.queue(entry)
+        try:
+            file = self._file or self._open()
+            while self._unwritten:
+                self._unwritten = self._unwritten[file.write(self._unwritten) :]
+            if time.monotonic() - self._synced >= SYNC_SECONDS:
+                self._sync()
+            elif self._timer is None or self._timer.finished.is_set():
+                self._start_timer()
+            if self._sync_error:
+                raise self._sync_error
+        except OSError as error:
+            raise self._failure(error) from error
+
+    def close(self) -> None:
+        if not self._lock.is_locked:
+            return
+        self._stop_timer()
+        if self._file:
+            self._sync()
+            self._file.close()
+        with contextlib.suppress(OSError):
+            Path(self._lock.lock_file).unlink()
+        self._lock.release()
+        if self._sync_error:
+            raise self._failure(self._sync_error)
+
+    def _open(self) -> Any:
+        self._file = file = self.path.open("a+b", buffering=0)
+        if file.seek(0, os.SEEK_END) > self._size:
+            file.truncate(self._size)
+        if self._size:
+            file.seek(self._size - 1)
+            if file.read(1) != b"\n":
+                self._unwritten = b"\n" + self._unwritten
+        return file
+
+    def _sync(self) -> None:
+        self._synced = time.monotonic()
+        if self._timer:
+            # Lines written from now on need a timer of their own.
+            self._timer.cancel()
+        try:
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            self._sync_error = error
+
+    def _start_timer(self) -> None:
+        """The next line may be hours away, so the last ones cannot wait for it."""
+        self._stop_timer()
+        self._timer = threading.Timer(self._synced + SYNC_SECONDS - time.monotonic(), self._sync)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
+    def _failure(self, error: OSError) -> OSError:
+        return OSError(
+            error.errno,
+            f"cannot write the journal {self.path}: {error.strerror}. The evaluations in it are "
+            "safe: once that is fixed, the same call carries on",
+        )

@@ -1,0 +1,1 @@
+"""What is asked: the variables, the constraints and the objective's values."""

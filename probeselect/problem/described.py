@@ -1,0 +1,33 @@
+"""Objectives that describe themselves: the problems of `ioh` and of `cocoex`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from probeselect.problem.variables import Integer, Real
+
+
+class Description(NamedTuple):
+    bounds: list[Real | Integer] | None = None
+    maximize: bool = False
+    constraints: Any = None
+
+
+def describe(f: Any) -> Description:
+    if hasattr(f, "meta_data") and hasattr(f, "bounds"):
+        lower, upper = np.asarray(f.bounds.lb), f.bounds.ub
+        integers = len(lower) if lower.dtype.kind == "i" else 0
+        maximize = f.meta_data.optimization_type.name == "MAX"
+        return Description(_variables(lower, upper, integers), maximize)
+    if hasattr(f, "number_of_objectives") and hasattr(f, "lower_bounds"):
+        if f.number_of_objectives != 1:
+            raise ValueError(f"there must be one objective, not {f.number_of_objectives}")
+        bounds = _variables(f.lower_bounds, f.upper_bounds, f.number_of_integer_variables)
+        constraint = {"type": "ineq", "fun": lambda x: -f.constraint(x)}
+        return Description(bounds, False, constraint if f.number_of_constraints else None)
+    return Description()
+
+
+def _variables(lower: Any, upper: Any, integers: int) -> list[Real | Integer]:
+    pairs = enumerate(zip(lower, upper, strict=True))
+    return [Integer(*pair) if index < integers else Real(*pair) for index, pair in pairs]

@@ -1,0 +1,189 @@
+"""The search space: the map between the user's variables and the solvers' coordinates."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from probeselect.problem.variables import MAX_INTEGER, Variable, read_variables
+from probeselect.solvers.protocol import FIRST_STEP, Array, Region
+
+# Without `scale` or bounds, the first step is this share of x0's size.
+RELATIVE_STEP = 0.3
+# Without x0, the start lies this near the centre, which itself is often singular or a saddle.
+START_JITTER = 0.05
+# Regions are wider by rounding error, so that their edges map to the bounds exactly.
+OVERSHOOT = 8 * float(np.finfo(float).eps)
+LARGEST = float(np.finfo(float).max)
+
+
+class Space:
+    """Coordinate 0 is x0, or else the centre, and one unit is a bounded variable's range.
+
+    A *row* is a point in the user's units as an array; a *point* is what the objective takes,
+    which is a dict where variables have names. Fixed variables have no coordinate.
+    """
+
+    def __init__(self, bounds: Any = None, x0: Any = None, scale: Any = None) -> None:
+        self.names, self.variables = read_variables(bounds, x0)
+        self.lower = np.array([variable.lower for variable in self.variables])
+        self.upper = np.array([variable.upper for variable in self.variables])
+        self.integer = np.array([variable.integer for variable in self.variables])
+        self.free = np.flatnonzero(self.lower < self.upper)
+        self.x0 = None if x0 is None else self.checked_row(x0, "x0")
+        starts = [None] * len(self.variables) if self.x0 is None else self.x0.tolist()
+        steps = self._read_scale(scale)
+        axes = [_axis(self.variables[i], starts[i], steps[i]) for i in self.free]
+        self._anchor, self._unit, self._low, self._high = np.reshape(axes, (-1, 4)).T.copy()
+        self._log = np.flatnonzero([self.variables[i].log for i in self.free])
+        self._whole = np.flatnonzero(self.integer)
+        largest = np.where(self.integer, MAX_INTEGER, LARGEST)
+        self._floor, self._ceiling = np.fmax(self.lower, -largest), np.fmin(self.upper, largest)
+
+    def region(self, rng: np.random.Generator, width: int = 1) -> Region:
+        """The solvers' view, for `width` evaluations at once."""
+        start = np.zeros(len(self.free))
+        grain = self.grain(start)
+        if self.x0 is None:
+            jitter = rng.uniform(-START_JITTER, START_JITTER, len(start))
+            start = np.clip(jitter, self._low, self._high)
+        return Region(self._low, self._high, start, grain, width)
+
+    @np.errstate(all="ignore")
+    def to_rows(self, coordinates: Array) -> Array:
+        """Rows within the bounds, with integers rounded."""
+        steps = coordinates * self._unit
+        rows: Array = self._anchor + steps
+        if len(self._log):
+            rows[:, self._log] = self._anchor[self._log] * np.exp(steps[:, self._log])
+        if len(self.free) < len(self.variables):
+            moving, rows = rows, np.tile(self.lower, (len(rows), 1))
+            rows[:, self.free] = moving
+        if len(self._whole):
+            # Adding zero turns -0.0 into 0.0, so that equal points have equal bytes.
+            rows[:, self._whole] = np.rint(rows[:, self._whole]) + 0.0
+        np.maximum(rows, self._floor, out=rows)
+        np.minimum(rows, self._ceiling, out=rows)
+        return rows
+
+    @np.errstate(all="ignore")
+    def to_coordinates(self, rows: Array) -> Array:
+        moving = rows[:, self.free]
+        steps = moving - self._anchor
+        steps[:, self._log] = np.log(moving[:, self._log] / self._anchor[self._log])
+        return np.asarray(np.clip(steps / self._unit, self._low, self._high))
+
+    def snap(self, points: Array) -> Array:
+        """The same points, with each integer's coordinate at its whole number."""
+        if not len(self._whole):
+            return points
+        rounded = self.to_coordinates(self.to_rows(np.atleast_2d(points))).reshape(points.shape)
+        return np.where(self.integer[self.free], rounded, points)
+
+    @np.errstate(all="ignore")
+    def grain(self, point: Array) -> Array:
+        """The spacing of each integer at a point, in coordinates, and 0 for a real variable."""
+        grain = np.where(self.integer[self.free], 1 / self._unit, 0.0)
+        if len(self._log):
+            grain[self._log] /= self.to_rows(point[None])[0, self.free[self._log]]
+        return grain
+
+    def contains(self, rows: Array) -> Any:
+        """For each row, whether it is a point of the space."""
+        whole = rows[:, self._whole]
+        inside = (self._floor <= rows) & (rows <= self._ceiling)
+        return inside.all(axis=1) & (whole == np.rint(whole)).all(axis=1)
+
+    def to_points(self, rows: Array) -> Any:
+        """Fresh copies of rows, in the form that the objective takes."""
+        if self.names is None:
+            return rows.astype(np.int64 if len(self._whole) == len(self.variables) else float)
+        kinds = [int if variable.integer else float for variable in self.variables]
+        return [
+            {name: kind(value) for name, kind, value in zip(self.names, kinds, row, strict=True)}
+            for row in rows.tolist()
+        ]
+
+    def to_row(self, point: Any, what: str) -> Array:
+        """One number for each variable, from a sequence or a dict. `what` names it in messages."""
+        if isinstance(point, Mapping):
+            if self.names is None:
+                raise ValueError(f"{what} is a dict, so bounds must be a dict with the same names")
+            for name in (*self.names, *point):
+                if name not in point or name not in self.names:
+                    cause = "has no value for" if name not in point else "has the unknown"
+                    raise ValueError(f"{what} {cause} variable {name!r}")
+            point = [point[name] for name in self.names]
+        try:
+            row = np.array(point, dtype=float, ndmin=1)
+        except (TypeError, ValueError):
+            raise ValueError(f"{what} must hold numbers, not {point!r}") from None
+        if row.ndim != 1:
+            raise ValueError(f"{what} must be a flat list of numbers, not of shape {row.shape}")
+        if len(row) != len(self.variables):
+            short = len(row) < len(self.variables)
+            cause = f"{self.variables[len(row)].label} has none" if short else "that is too many"
+            raise ValueError(
+                f"{what} has {len(row)} values for {len(self.variables)} variables: {cause}"
+            )
+        return row
+
+    def checked_row(self, point: Any, what: str) -> Array:
+        """As `to_row`, for a point that must lie in the space."""
+        row = self.to_row(point, what)
+        for variable, value in zip(self.variables, row.tolist(), strict=True):
+            if not (math.isfinite(value) and variable.lower <= value <= variable.upper):
+                raise ValueError(
+                    f"{variable.label}: {what} is {value}, outside the bounds "
+                    f"({variable.lower}, {variable.upper})"
+                )
+            if variable.integer and not value.is_integer():
+                raise ValueError(f"{variable.label}: {what} is {value}, not a whole number")
+        return row
+
+    def _read_scale(self, scale: Any) -> list[float | None]:
+        if scale is None:
+            return [None] * len(self.variables)
+        steps = self.to_row([scale] * len(self.variables) if np.isscalar(scale) else scale, "scale")
+        for variable, step in zip(self.variables, steps, strict=True):
+            if not 0 < step < math.inf:
+                raise ValueError(f"{variable.label}: scale must be finite and above 0, not {step}")
+        return list(steps.tolist())
+
+
+def _axis(variable: Variable, start: float | None, step: float | None) -> tuple[float, ...]:
+    """A variable's value at coordinate 0, the size of its unit, and its bounds as coordinates."""
+    # Half a step more on each side gives the outermost integers their full share.
+    margin = 0.5 if variable.integer else 0.0
+    lower, upper = variable.lower - margin, variable.upper + margin
+    bounded = math.isfinite(lower) and math.isfinite(upper)
+    if start is None:
+        start = _middle(lower, upper, variable.log) if bounded else _inside(variable, step)
+    if variable.log:
+        below, above = math.log(lower) - math.log(start), math.log(upper) - math.log(start)
+        step = 1.0 if step is None and not bounded else step and math.log1p(step / start)
+    else:
+        below, above = lower - start, upper - start
+    unit = min(above - below, LARGEST)
+    if step is None and not bounded:
+        room = min(-below, above)
+        step = RELATIVE_STEP * (room if 0 < room < math.inf else abs(start)) or 1.0
+    if step is not None:
+        unit = min(unit, max(step, 2 * margin * (not variable.log)) / FIRST_STEP)
+    slack = OVERSHOOT * variable.log * (1 + abs(math.log(start) if variable.log else 0))
+    low, high = (below - slack) / unit, (above + slack) / unit
+    return start, unit, low * (1 + OVERSHOOT), high * (1 + OVERSHOOT)
+
+
+def _middle(lower: float, upper: float, log: bool) -> float:
+    return math.sqrt(lower) * math.sqrt(upper) if log else lower / 2 + upper / 2
+
+
+def _inside(variable: Variable, step: float | None) -> float:
+    """Where to start a variable that has neither x0 nor two bounds."""
+    if math.isfinite(variable.lower):
+        return variable.lower + (step or abs(variable.lower) or 1.0)
+    if math.isfinite(variable.upper):
+        return variable.upper - (step or abs(variable.upper) or 1.0)
+    return 0.0

@@ -1,0 +1,1 @@
+"""Models and steps that the solvers are built from."""
