@@ -1,8 +1,9 @@
 """What a solver is, and what it is told about the problem."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,27 @@ STRIDE_EVALUATIONS = 10
 SAME_POINT = 1e-5
 
 
+class Lattice(Protocol):
+    """Where the integer variables' whole numbers lie."""
+
+    def snap(self, points: Array) -> Array:
+        """The same points, with each integer's coordinate at its whole number."""
+
+    def grain(self, point: Array) -> Array:
+        """The spacing of each integer at a point, and 0 for a real variable."""
+
+
+class Limits(Protocol):
+    """Constraints that cost no evaluation. The run moves each proposal inside them."""
+
+    @property
+    def equal(self) -> NDArray[np.bool_]:
+        """Which margins must be 0. The others must be 0 or more."""
+
+    def margins(self, points: Array) -> Array:
+        """A row of margins for each point. NaN is infeasible."""
+
+
 @dataclass(frozen=True)
 class Region:
     """The search space in normalised coordinates, where a variable's range is about 1.
@@ -32,6 +54,8 @@ class Region:
     start: Array
     grain: Array
     width: int = 1
+    lattice: Lattice | None = None
+    limits: Limits | None = None
 
     @classmethod
     def cube(cls, dimension: int) -> "Region":
@@ -78,6 +102,49 @@ class Solver(Protocol):
         """The values of those points in order. Lower is better, and a failure is +inf."""
 
 
+class Layout(NamedTuple):
+    """How many outputs of each kind an evaluation gives. A row holds its value, and then these."""
+
+    residuals: int = 0
+    constraints: int = 0
+    equalities: int = 0
+
+    def split(self, outputs: Array) -> list[Array]:
+        """The values, residuals, constraints and equalities in a row, or in each of several."""
+        ends = np.cumsum([1, self.residuals, self.constraints])
+        return np.split(outputs, ends, axis=-1)
+
+
+class Samples(NamedTuple):
+    """Evaluations, at the points where they were made: rounded, and moved inside any `Limits`.
+
+    `values` are what `Solver.tell` gets, penalties included. `outputs` has a row for each point,
+    which starts with its value before any penalty and is NaN for a failure. That value is the
+    residuals' sum of squares if there are any. A constraint holds at 0 or less.
+    """
+
+    points: Array
+    values: Array
+    outputs: Array
+    layout: Layout = Layout()
+
+    @classmethod
+    def plain(cls, points: Array, values: Array) -> "Samples":
+        """Those of an objective that gives one number."""
+        return cls(points, values, np.where(values < np.inf, values, np.nan)[:, None])
+
+
+@runtime_checkable
+class StreamingSolver(Solver, Protocol):
+    """A solver that need not wait for whole generations. The run calls these two instead."""
+
+    def propose(self, count: int) -> Array:
+        """Up to `count` new points. None means that it must first have a value that is out."""
+
+    def receive(self, numbers: Sequence[int], samples: Samples) -> None:
+        """The results of any of its points, numbered from 0 as they were proposed."""
+
+
 @dataclass(frozen=True)
 class Findings:
     """What a whole portfolio has learned so far.
@@ -85,6 +152,8 @@ class Findings:
     `shape` is a matrix whose columns are equally costly steps near the best point: a square root
     of a covariance, or of an inverse Hessian. `basins` are the points where searches have ended.
     With `warm`, the shape is the spread of the best points of an earlier run, at its true size.
+    `samples` are the latest evaluations with all their outputs, and the best one is among them.
+    `noise` is the deviation of repeated values, and `left` is the budget that remains.
     """
 
     best_point: Array
@@ -94,6 +163,9 @@ class Findings:
     values: Array
     basins: Array
     warm: bool = False
+    samples: Samples | None = None
+    noise: float = 0.0
+    left: float = math.inf
 
     @property
     def settled(self) -> bool:
@@ -109,6 +181,19 @@ class Findings:
         return float(np.linalg.norm(self.points[earlier.argmin()] - self.best_point))
 
 
+class Signals(NamedTuple):
+    """Measures of a solver's present search, for a selector to read. NaN where none applies.
+
+    `elongation` is its longest axis over its shortest, and `fit` says from 0 to 1 how well its
+    model predicts.
+    """
+
+    best_value: float
+    step: float = math.nan
+    elongation: float = math.nan
+    fit: float = math.nan
+
+
 @runtime_checkable
 class SharingSolver(Solver, Protocol):
     """A solver that can also take over from others, and say how its search is going."""
@@ -121,5 +206,5 @@ class SharingSolver(Solver, Protocol):
     def shape(self) -> Array | None:
         """Its own view of `Findings.shape`, if it has one."""
 
-    def signals(self) -> tuple[float, ...]:
-        """Measures of its present search for a selector to read: see `Restarting.signals`."""
+    def signals(self) -> Signals:
+        """Called at the end of each of its turns."""

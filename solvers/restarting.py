@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from probeselect.solvers.protocol import HORIZON, Array, Findings, Region
+from probeselect.solvers.protocol import HORIZON, Array, Findings, Region, Signals
 
 EPSILON = float(np.finfo(float).eps)
 # Values that agree to this share of their size differ by little more than rounding.
@@ -102,15 +102,11 @@ class Restarting(ABC):
         shape = self._shape()
         return shape if shape is not None and 0 < np.abs(shape).max() < HORIZON else None
 
-    def signals(self) -> tuple[float, ...]:
-        """Its best value, its step length, how elongated its shape is, and how well its model fits.
-
-        All are of the present search, and NaN where they do not apply.
-        """
+    def signals(self) -> Signals:
         step, fit = self._measures()
         shape = self.shape()
         elongation = math.nan if shape is None else float(np.linalg.cond(shape))
-        return self.search_value, step, elongation, fit
+        return Signals(self.search_value, step, elongation, fit)
 
     def _start(self, findings: Findings | None, lead: bool) -> None:
         self.stalled = False

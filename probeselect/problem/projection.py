@@ -27,7 +27,7 @@ class Projector:
 
     def __init__(self, constraints: Constraints, space: Space, region: Region) -> None:
         self._constraints, self._space, self._region = constraints, space, region
-        self._equal = constraints.equal
+        self.equal = constraints.equal
         self._whole = region.grain > 0
         self._reals = np.flatnonzero(~self._whole)
         self._all = np.arange(region.dimension)
@@ -36,12 +36,12 @@ class Projector:
         return self._constraints.margins(self._space.to_rows(points))
 
     def violations(self, margins: Array) -> Array:
-        shortfall = np.where(self._equal, np.abs(margins), np.maximum(-margins, 0))
+        shortfall = np.where(self.equal, np.abs(margins), np.maximum(-margins, 0))
         return np.where(np.isnan(shortfall), np.inf, shortfall)
 
     def allows(self, point: Array) -> bool:
         violations = self.violations(self.margins(point[None])[0])
-        if not violations.any() or violations[~self._equal].any():
+        if not violations.any() or violations[~self.equal].any():
             return not violations.any()
         with np.errstate(all="ignore"):
             slopes = self._slopes(self._space.snap(point), self._all)
@@ -64,7 +64,7 @@ class Projector:
         return None
 
     def _holds(self, violations: Array, lengths: Array) -> bool:
-        return bool((violations <= self._equal * EQUALITY_TOLERANCE * lengths).all())
+        return bool((violations <= self.equal * EQUALITY_TOLERANCE * lengths).all())
 
     def _move_reals(self, point: Array) -> Array | None:
         slopes, last, misses, inside = None, np.inf, 0, INSIDE
@@ -132,7 +132,7 @@ class Projector:
         lengths = np.linalg.norm(slopes, axis=1)
         usable = (lengths > 0) & np.isfinite(margins / lengths)
         normals = slopes[usable] / lengths[usable, None]
-        needs, equal = -margins[usable] / lengths[usable], self._equal[usable]
+        needs, equal = -margins[usable] / lengths[usable], self.equal[usable]
         violated = equal | (needs > 0)
         step = np.zeros(len(point))
         if not needs[violated].any():

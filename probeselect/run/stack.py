@@ -6,10 +6,11 @@ import numpy as np
 
 from probeselect.models.selector import Member, SingleSolver
 from probeselect.problem.projection import Projector
+from probeselect.problem.repair import first_feasible
 from probeselect.problem.task import Task
 from probeselect.results.result import Decision
 from probeselect.run.conductor import WARM_START, Budget, Conductor
-from probeselect.run.feasible import Feasible, first_feasible
+from probeselect.run.feasible import Feasible
 from probeselect.run.integers import Integers
 from probeselect.run.lane import Batch, stream
 from probeselect.run.layers import Best, Exhausted, Layer
