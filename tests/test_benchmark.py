@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from probeselect.benchmarks import Problem, benchmark
 from probeselect.benchmarks.bootstrap import paired_bootstrap
 from probeselect.benchmarks.budget import budgets_of
-from probeselect.benchmarks.comparing.peers import PEERS
-from probeselect.benchmarks.recording.runs import Finished
+from probeselect.benchmarks.peers import PEERS
+from probeselect.benchmarks.recording.tracker import Finished, Tracker
 from probeselect.models import load_selector
 from probeselect.solvers import SOLVERS
 
 QUICK = {"workers": 1, "progress": False}
-INSTALLED_PEERS = [name for name in PEERS if name != "ngopt"]
+INSTALLED_PEERS = ["bipop", "lq-cma", "scipy-de", "dual-annealing", "slsqp"]
 # The value is the point itself, so a competitor that walks a list of points scripts its own run.
 LINE = Problem("line", lambda x: x[0], bounds=[(0, 100)], optimum=0, targets=np.array([10, 1, 0.1]))
 
@@ -136,15 +136,10 @@ def test_peers_cope_with_units_holes_and_missing_bounds(name, tmp_path, monkeypa
 @pytest.mark.parametrize("value", [0.0, math.nan])
 def test_peers_restart_for_as_long_as_they_may_and_keep_the_bounds(name, value):
     points = []
-
-    def flat(x):
-        if len(points) == 150:
-            raise Finished
-        points.append(x)
-        return value
-
-    with pytest.raises(Finished):
-        PEERS[name](flat, 150, bounds=np.array([[0.1, 0.7], [2, 2]]), x0=None, seed=0)
+    flat = Problem("flat", lambda x: points.append(x) or value, [(0.1, 0.7), (2, 2)])
+    with pytest.raises(Finished), np.errstate(all="ignore"):
+        PEERS[name].play(Tracker(flat, 150), 0)
+    assert len(points) == 150
     assert (np.clip(points, [0.1, 2], [0.7, 2]) == points).all()
 
 

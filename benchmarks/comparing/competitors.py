@@ -1,26 +1,41 @@
 """Who takes part in a study: selectors, single solvers, peers and the user's own optimisers."""
 
 import inspect
-import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
-from probeselect import solve
-from probeselect.benchmarks.comparing.peers import PEERS, PLAN_BY_BUDGET
+import numpy as np
+
+from probeselect.benchmarks.comparing import ours
 from probeselect.benchmarks.importing import imported
 from probeselect.benchmarks.listing import listed
+from probeselect.benchmarks.peers import PEERS, Peer
+from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
-from probeselect.benchmarks.recording.runs import Play, Tracker
+from probeselect.benchmarks.recording.tracker import Play, Tracker
 from probeselect.models import SHIPPED, Member, Selector, SingleSolver
 from probeselect.options import read_selector, unknown
 from probeselect.solvers import SOLVERS
 
 KEYWORDS = ("bounds", "x0", "seed")
+NAMED_KEYWORDS = ("constraints", "outputs")  # a function gets these only if it names them
+ASYNCHRONOUS = "+async"
+# The traits that a competitor must say that it takes. It may ignore any other.
+SPECIAL: tuple[Trait, ...] = ("discrete", "constraints", "workers")
+WORDS: dict[Trait, str] = {
+    "discrete": "discrete variables",
+    "constraints": "cheap constraints",
+    "workers": "simulated workers",
+    "limits": "constraints among its outputs",
+    "residuals": "residuals among its outputs",
+    "noisy": "noise",
+    "rough": "repeatable flaws",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +50,16 @@ class Competitor:
     play: Play
     fingerprint: str
     plans: bool
+    takes: Collection[Trait] = ()
+    needs: Collection[Trait] = ()
     check: Callable[[int, int], None] = lambda dimension, budget: None
+
+    def check_traits(self, problem: str, traits: Collection[Trait]) -> None:
+        for trait, words in WORDS.items():
+            if trait in traits and trait in SPECIAL and trait not in self.takes:
+                raise ValueError(f"{self.name!r} cannot take {problem}, which has {words}.")
+            if trait in self.needs and trait not in traits:
+                raise ValueError(f"{self.name!r} cannot take {problem}, which lacks {words}.")
 
 
 def competitors_of(given: object) -> list[Competitor]:
@@ -69,7 +93,11 @@ def _name(entry: object) -> str:
 def _competitor(name: str, entry: object) -> Competitor:
     if isinstance(entry, str):
         if entry in PEERS:
-            return _peer(name, entry)
+            return _peer(name, PEERS[entry])
+        if entry.endswith(ASYNCHRONOUS):
+            base = entry.removesuffix(ASYNCHRONOUS)
+            selector = read_selector(None, base) if base in SOLVERS else read_selector(base, None)
+            return _ours(name, selector, asynchronous=True)
         if entry in SOLVERS:
             return _ours(name, read_selector(None, entry))
         if entry not in SHIPPED and not (entry.endswith(".npz") or Path(entry).is_file()):
@@ -84,26 +112,32 @@ def _competitor(name: str, entry: object) -> Competitor:
     return _custom(name, entry)
 
 
-def _ours(name: str, selector: Selector) -> Competitor:
+def _ours(name: str, selector: Selector, asynchronous: bool = False) -> Competitor:
     single = isinstance(selector, SingleSolver)
     return Competitor(
         name,
         "solver" if single else "selector",
-        partial(_solve, selector),
-        fingerprint(product_fingerprint(), selector),
+        partial(ours.play, selector, asynchronous),
+        fingerprint(product_fingerprint(), ours.play, selector, asynchronous),
         plans=not single,
+        takes=SPECIAL,
         check=selector.check,
     )
 
 
-def _peer(name: str, peer: str) -> Competitor:
-    if peer == "ngopt" and not find_spec("nevergrad"):
+def _peer(name: str, peer: Peer) -> Competitor:
+    if not find_spec(peer.library):
         raise ImportError(
-            "ngopt needs nevergrad, which needs an older numpy. In an environment of its own: "
-            "pip install nevergrad 'numpy<2.3'"
+            f"{name} needs {peer.library}, which is not installed. The table of peers in the "
+            "manual's page on benchmarking says how to get it."
         )
-    play = partial(_call, PEERS[peer], KEYWORDS)
-    return Competitor(name, "peer", play, fingerprint(PEERS[peer]), peer in PLAN_BY_BUDGET)
+    play = partial(_quietly, peer.play)
+    return Competitor(name, "peer", play, fingerprint(play), peer.plans, peer.takes, peer.needs)
+
+
+def _quietly(play: Play, tracker: Tracker, seed: int) -> None:
+    with np.errstate(all="ignore"):
+        play(tracker, seed)
 
 
 def _custom(name: str, optimise: Any) -> Competitor:
@@ -111,37 +145,21 @@ def _custom(name: str, optimise: Any) -> Competitor:
         signature = inspect.signature(optimise)
         parameters = signature.parameters
         takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        keywords = tuple(keyword for keyword in KEYWORDS if takes_all or keyword in parameters)
+        keywords = [keyword for keyword in KEYWORDS if takes_all or keyword in parameters]
+        keywords += [keyword for keyword in NAMED_KEYWORDS if keyword in parameters]
         signature.bind("objective", "budget", **dict.fromkeys(keywords))
     except TypeError as error:
         raise ValueError(
             f"The competitor {name!r} should be a function like "
             f"`def mine(objective, budget, bounds, x0, seed)`: {error}."
         ) from error
+    takes: list[Trait] = ["discrete", "constraints"] if "constraints" in keywords else ["discrete"]
     play = partial(_call, optimise, keywords)
-    return Competitor(name, "custom", play, fingerprint(optimise), plans=True)
+    return Competitor(name, "custom", play, fingerprint(optimise), plans=True, takes=takes)
 
 
-def _solve(selector: Selector, tracker: Tracker, seed: int) -> None:
-    result = solve(
-        tracker.evaluate,
-        tracker.budget,
-        bounds=tracker.bounds,
-        x0=tracker.x0,
-        seed=seed,
-        selector=selector,
-        target=tracker.target if math.isfinite(tracker.target) else None,
-    )
-    tracker.answer(result.x)
-    if not isinstance(selector, SingleSolver):
-        tracker.decisions += [(decision.nfev, decision.solver) for decision in result.decisions]
-        tracker.members.update(result.history.solver)
-
-
-def _call(
-    optimise: Callable[..., Any], keywords: tuple[str, ...], tracker: Tracker, seed: int
-) -> None:
-    offered = {"bounds": tracker.bounds, "x0": tracker.x0, "seed": seed}
-    answer = optimise(tracker.objective, tracker.budget, **{key: offered[key] for key in keywords})
+def _call(optimise: Callable[..., Any], keywords: list[str], tracker: Tracker, seed: int) -> None:
+    offered = {key: seed if key == "seed" else getattr(tracker, key) for key in keywords}
+    answer = optimise(tracker.objective, tracker.budget, **offered)
     if answer is not None:
         tracker.answer(getattr(answer, "x", answer))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probeselect.benchmarks.budget import Budget
-from probeselect.benchmarks.problem import Array, Problem, Recipe
-from probeselect.benchmarks.recording.runs import Run, target_values
+from probeselect.benchmarks.problem import Array, Problem, Recipe, target_values
+from probeselect.benchmarks.recording.runs import Run
 
 CURVE_POINTS = 100  # 7% apart over three decades of evaluations
 # A best value this far below the starting ones is zero but for rounding, and is no use as a unit.
@@ -78,6 +78,7 @@ class Scorer:
             "gap": float(self.gap(best)),
             "chosen": str(run.chosen[-1]) if len(run.chosen) else "",
             "probe": int(run.chosen_at[0]) if len(run.chosen_at) else 0,
+            "busy": run.busy,
             "error": run.error,
         }
 
@@ -97,8 +98,9 @@ class Scorer:
 
     def shares(self, solver: str, run: Run) -> Iterator[Row]:
         """The share of the run's evaluations that went to each member of a portfolio."""
+        total = run.member_evaluations.sum()
         for member, count in zip(run.members, run.member_evaluations, strict=True):
-            yield {**self._labels(solver), "member": str(member), "share": count / run.spent}
+            yield {**self._labels(solver), "member": str(member), "share": count / total}
 
     def _labels(self, solver: str) -> Row:
         recipe = self.recipe

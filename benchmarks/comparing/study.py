@@ -10,12 +10,11 @@ from pickle import PicklingError
 
 from probeselect.benchmarks.budget import Budget
 from probeselect.benchmarks.comparing.competitors import Competitor
-from probeselect.benchmarks.problem import Problem, Recipe
+from probeselect.benchmarks.problem import Problem, Recipe, last_target
 from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.runs import (
     RUN_FORMAT,
     Run,
-    last_target,
     problem_fingerprint,
     record_run,
 )
@@ -43,6 +42,10 @@ class Study:
         for competitor, budget, dimension in product(self.competitors, self.budgets, dimensions):
             evaluations = read_count("budget", budget.evaluations(dimension), MAX_BUDGET)
             competitor.check(dimension, evaluations)
+        for recipe in self.recipes:
+            traits = recipe.build().traits()
+            for competitor in self.competitors:
+                competitor.check_traits(recipe.name, traits)
         parts: list[Recipe | Competitor] = [*self.recipes, *self.competitors]
         for part in parts:
             try:
@@ -88,7 +91,7 @@ class Study:
         target = last_target(problem)
         jobs = {}
         for competitor in self.competitors:
-            # Under noise, a run that ends with an answer of its own serves only its own budget.
+            # A run that ends with an answer of its own, for a flawed problem, serves one budget.
             answers = problem.noiseless is not None and competitor.kind != "peer"
             plans = competitor.plans or answers
             for budget in self.budgets:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.default.lessons import Lesson
-from probeselect.benchmarks.problem import Array, Problem
-from probeselect.benchmarks.recording.runs import last_target, target_values
+from probeselect.benchmarks.problem import Array, Problem, last_target, target_values
 from probeselect.models.adaptive.features import FAR_HORIZON, feature_rows, horizon, lookahead
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.models.selector import Progress, Turn

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.problem import Recipe
-from probeselect.benchmarks.recording.runs import last_target
+from probeselect.benchmarks.problem import Recipe, last_target
 from probeselect.models import Member, SingleSolver
 from probeselect.optimizer import Optimizer
 

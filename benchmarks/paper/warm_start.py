@@ -9,9 +9,9 @@ import pandas as pd
 from probeselect.benchmarks.bootstrap import paired_bootstrap
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.paper.data import SOLVERS, Data, Integers
-from probeselect.benchmarks.problem import Array, Recipe
+from probeselect.benchmarks.problem import Array, Recipe, last_target
 from probeselect.benchmarks.recording.cache import Cache
-from probeselect.benchmarks.recording.runs import Run, last_target
+from probeselect.benchmarks.recording.runs import Run
 from probeselect.models import Selector
 from probeselect.solving import solve
 

@@ -11,7 +11,7 @@ from scipy.optimize import NonlinearConstraint, differential_evolution
 
 from probeselect import solve
 from probeselect.benchmarks.problem import APPLIED_TARGETS, Array
-from probeselect.benchmarks.recording.runs import Finished
+from probeselect.benchmarks.recording.tracker import Finished
 
 BUDGETS = (50, 500)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from probeselect import Optimizer, solve
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.runs import Finished
+from probeselect.benchmarks.recording.tracker import Finished
 
 WORKERS = 8
 SECONDS = 0.05

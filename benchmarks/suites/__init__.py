@@ -19,7 +19,9 @@ _MODULES = {
     "generated": "generated",
     "applied": "applied",
 }
-SUITES = (*_MODULES, *(name + SUFFIX for name in _MODULES))
+# A disguise rescales a box and a number, so it fits only the suites that have no more than those.
+_PLAIN = ("bbob", "manyaffine", "cec2022", "generated", "applied")
+SUITES = (*_MODULES, *(name + SUFFIX for name in _PLAIN))
 
 
 def load_suite(
@@ -56,7 +58,7 @@ def load_suite(
         raise ValueError(f"{unknown('suite', suite, SUITES)}, or your own as 'module:attribute'")
     plain = suite.removesuffix(SUFFIX)
     module = import_module(f"{__name__}.{_MODULES[plain]}")
-    recipes: list[Recipe] = getattr(module, f"{plain}_recipes")(request)
+    recipes: list[Recipe] = getattr(module, f"{plain.replace('-', '_')}_recipes")(request)
     if suite == plain:
         return recipes
     # Outside its box, a generated or applied problem may have better points than its optimum.

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.importing import imported
-from probeselect.benchmarks.problem import Array, Problem, Recipe
+from probeselect.benchmarks.problem import OUTPUT_TRAITS, Problem, Recipe
 from probeselect.benchmarks.suites.request import Request, problem_name
 from probeselect.benchmarks.suites.standard import CEC_ID_OFFSET, StandardRecipe
+from probeselect.options import MAX_BUDGET, MAX_WORKERS, read_count, unknown
+from probeselect.problem.constraints import read_constraints
 
 EXAMPLE = "Problem('name', objective, bounds=[(0, 1), (0, 1)])"
 
@@ -77,7 +79,7 @@ def user_recipes(suite: object, request: Request) -> list[Recipe]:
             continue
         problem = _checked(entry, index)
         source = Imported(suite, folder, index) if isinstance(suite, str) else Held(problem)
-        size = len(np.asarray(problem.x0 if problem.bounds is None else problem.bounds))
+        size = len(problem.space().variables)
         family = problem.family or problem.name
         recipes.append(UserRecipe(source, problem.name, family, size, problem.instance))
     name, count = Counter(recipe.name for recipe in recipes).most_common(1)[0]
@@ -148,7 +150,7 @@ def _from_ioh(entry: Any, index: int) -> StandardRecipe:
 
 
 def _checked(entry: object, index: int) -> Problem:
-    """The problem with `bounds` and `x0` as arrays, or an error that names it and the cause."""
+    """The problem with a plain space as arrays, or an error that names it and the cause."""
     if not isinstance(entry, Problem):
         kind = type(entry).__name__
         raise ValueError(f"Entry {index} of the suite is a {kind}; wrap it as {EXAMPLE}.")
@@ -156,8 +158,9 @@ def _checked(entry: object, index: int) -> Problem:
         raise ValueError(f"Entry {index} of the suite needs a name first, as in {EXAMPLE}.")
     try:
         _check_scoring(entry)
-        bounds = None if entry.bounds is None else _pairs(entry.bounds)
-        return replace(entry, bounds=bounds, x0=_start(entry.x0, bounds))
+        _check_setting(entry)
+        bounds, x0 = entry.as_arrays()
+        return replace(entry, bounds=bounds, x0=x0)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Problem {entry.name!r}: {error}.") from error
 
@@ -172,32 +175,17 @@ def _check_scoring(problem: Problem) -> None:
         raise ValueError(f"unit must be positive and finite, not {unit!r}")
 
 
-def _pairs(bounds: Any) -> Array:
-    if hasattr(bounds, "lb"):
-        bounds = np.column_stack([bounds.lb, bounds.ub])
-    table = np.array(bounds, dtype=object)
-    if table.ndim != 2 or table.shape[1] != 2 or not table.size:
-        raise ValueError(f"bounds must be a (lower, upper) pair for each variable, not {bounds!r}")
-    missing = [[side is None for side in pair] for pair in table]
-    pairs: Array = np.where(missing, [-np.inf, np.inf], table).astype(float)
-    for variable, (lower, upper) in enumerate(pairs):
-        if not lower <= upper:
-            raise ValueError(f"variable {variable} has bounds {lower} to {upper}")
-    return pairs
-
-
-def _start(x0: Any, bounds: Array | None) -> Array | None:
-    if x0 is None:
-        if bounds is None:
-            raise ValueError("give bounds, x0 or both")
-        return None
-    start = np.array(x0, dtype=float, ndmin=1)
-    if start.ndim != 1 or not start.size or not np.isfinite(start).all():
-        raise ValueError(f"x0 must be a finite number for each variable, not {x0!r}")
-    if bounds is not None:
-        if len(start) != len(bounds):
-            raise ValueError(f"x0 has {len(start)} variables, and bounds has {len(bounds)}")
-        outside = np.flatnonzero((start < bounds[:, 0]) | (start > bounds[:, 1]))
-        if outside.size:
-            raise ValueError(f"x0 is outside the bounds of variable {outside[0]}")
-    return start
+def _check_setting(problem: Problem) -> None:
+    read_constraints(problem.constraints, problem.space())
+    if isinstance(problem.outputs, str):
+        raise ValueError(f"outputs must be a list of names, such as [{problem.outputs!r}]")
+    for output in problem.outputs:
+        if output not in OUTPUT_TRAITS:
+            raise ValueError(unknown("output", str(output), OUTPUT_TRAITS))
+    if not 0 <= problem.tolerance < np.inf:
+        raise ValueError(f"tolerance must be finite and 0 or more, not {problem.tolerance!r}")
+    read_count("workers", problem.workers, MAX_WORKERS)
+    if not np.iterable(problem.durations) or not len(problem.durations):
+        raise ValueError(f"durations must be a list such as [1, 1, 5], not {problem.durations!r}")
+    for duration in problem.durations:
+        read_count("a duration", duration, MAX_BUDGET)

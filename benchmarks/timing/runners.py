@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from functools import partial
@@ -11,9 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from probeselect import Optimizer, cli, solve
-from probeselect.benchmarks.comparing import peers
-from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.runs import Finished, isolated
+from probeselect.benchmarks import peers
+from probeselect.benchmarks.peers import pycma
+from probeselect.benchmarks.peers.normalised import SIGMA, Scalar
+from probeselect.benchmarks.problem import Array, Problem
+from probeselect.benchmarks.recording.runs import isolated
+from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker
 from probeselect.benchmarks.timing.problems import HALF_WIDTH, box
 
 SEED = 1
@@ -50,29 +52,32 @@ def through_cli(objective: Objective, dimension: int, budget: int) -> float:
     return float(json.loads(output.getvalue())["fun"])
 
 
-def _peer(search: Callable[..., None], objective: Objective, dimension: int, budget: int) -> float:
-    """Counts as lightly as it can: the harness's own bookkeeping would be charged to the peer."""
-    spent, best = 0, math.inf
+class _LightTracker(Tracker):
+    """Only counts: the harness's checks of each value and point would be charged to the peer."""
 
-    def counted(x: Array) -> float:
-        nonlocal spent, best
-        if spent == budget:
+    def objective(self, x: Array) -> float:
+        if self.spent == self.budget:
             raise Finished
-        value = float(objective(x))
-        spent, best = spent + 1, min(best, value)
+        value = float(self._problem.objective(x))
+        self.spent, self.best = self.spent + 1, min(self.best, value)
         return value
 
+
+def _peer(play: Play, objective: Objective, dimension: int, budget: int) -> float:
+    tracker = _LightTracker(Problem("timed", objective, box(dimension)), budget)
     with isolated(SEED), suppress(Finished):
-        search(counted, budget, bounds=box(dimension), x0=None, seed=SEED)
-    return best
+        play(tracker, SEED)
+    return tracker.best
 
 
-def _pycma(settings: Callable[[], dict[str, Any]], f: peers.Normalised, budget: int) -> None:
+def _pycma(settings: Callable[[], dict[str, Any]], tracker: Tracker, seed: int) -> None:
     import cma
 
+    f = Scalar(tracker, seed)
     start = partial(next, f.starts())
     while True:
-        cma.fmin2(f, start, peers.SIGMA, peers._cma_options(f) | settings(), restarts=9)
+        options = pycma.options(f, f.first_value) | settings()
+        cma.fmin2(f, start, SIGMA, options, restarts=pycma.RESTARTS)
 
 
 def _low_rank() -> dict[str, Any]:
@@ -82,7 +87,7 @@ def _low_rank() -> dict[str, Any]:
 
 
 def _pycma_with(settings: Callable[[], dict[str, Any]]) -> Runner:
-    return partial(_peer, partial(peers._call, partial(_pycma, settings)))
+    return partial(_peer, partial(_pycma, settings))
 
 
 ENTRIES: dict[str, Runner] = {
@@ -99,6 +104,6 @@ PYCMA: dict[str, Runner] = {
     "pycma VkD": _pycma_with(_low_rank),
 }
 PEERS: dict[str, Runner] = {
-    name: partial(_peer, peers.PEERS[name]) for name in ("lq-cma", "bipop", "scipy-de")
+    name: partial(_peer, peers.PEERS[name].play) for name in ("lq-cma", "bipop", "scipy-de")
 }
 RUNNERS = ENTRIES | PYCMA | PEERS

@@ -19,8 +19,9 @@ from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Study
 from probeselect.benchmarks.problem import Array, Recipe
 from probeselect.benchmarks.recording.fingerprint import fingerprint
-from probeselect.benchmarks.recording.runs import Finished, Run, fresh_copies, isolated
+from probeselect.benchmarks.recording.runs import Run, fresh_copies, isolated
 from probeselect.benchmarks.recording.store import Job, Record, Store
+from probeselect.benchmarks.recording.tracker import Finished
 from probeselect.models.probe import Probe, probe_turn
 from probeselect.models.selector import Member, Progress, Turn
 
@@ -145,6 +146,7 @@ def _record_probe(
                 budget,
                 problem.bounds,
                 x0=problem.x0,
+                constraints=problem.constraints,
                 seed=seed,
                 selector=listener,
             )
