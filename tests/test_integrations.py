@@ -1,4 +1,4 @@
-"""SciPy's `minimize`, `ioh` and `cocoex`, each as the real package."""
+"""`ioh` and `cocoex`, each as the real package."""
 
 import json
 from functools import partial
@@ -6,33 +6,8 @@ from functools import partial
 import ioh
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, OptimizeResult, minimize
 
-from probeselect import scipy_method, solve
-
-
-@pytest.mark.parametrize("bounds", [Bounds(0, 5), [(0, None), (None, 5)], None])
-def test_as_a_method_of_scipys_minimize(bounds):
-    seen = []
-    result = minimize(
-        lambda x, centre: ((x - centre) ** 2).sum(),
-        [3.0, 0.5],
-        args=(2,),
-        method=scipy_method,
-        bounds=bounds,
-        constraints={"type": "ineq", "fun": lambda x: x[0] - x[1] - 1},
-        callback=lambda intermediate_result: seen.append(intermediate_result.fun),
-        tol=1e-3,
-        options={"maxfev": 1000, "seed": 1, "target": 0.500001},
-    )
-    assert isinstance(result, OptimizeResult)
-    assert (result.success, result.status, result.nfev) == (True, 0, len(seen))
-    assert result.x == pytest.approx([2.5, 1.5], abs=1e-2)
-
-
-def test_a_wrong_option_of_minimize_is_named():
-    with pytest.raises(ValueError, match="did you mean 'budget'"):
-        minimize(pytest.fail, [0.0], method=scipy_method, options={"budgt": 5})
+from probeselect import solve
 
 
 def test_an_ioh_problem_needs_only_a_budget():
