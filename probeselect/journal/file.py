@@ -1,8 +1,11 @@
 """The journal's file: locked against other runs, appended to, and synced."""
 
 import contextlib
+import errno
 import math
 import os
+import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -12,6 +15,8 @@ from probeselect.journal.entries import Entry, Header, encode, read_entries
 from probeselect.solvers.libraries import library
 
 SYNC_SECONDS = 1.0
+# What `flock` answers on Lustre, NFS and FUSE mounts that have no locks.
+NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 class Journal:
@@ -27,15 +32,7 @@ class Journal:
         self._synced = -math.inf
         self._timer: threading.Timer | None = None
         self._sync_error: OSError | None = None
-        filelock = library("filelock")
-        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(
-                f"the journal {self.path} is in use by another run. Wait for it to end, or "
-                "close its Optimizer."
-            ) from None
+        self._lock = _locked(self.path)
 
     def __reduce__(self) -> Any:
         raise TypeError("an Optimizer with a checkpoint cannot be copied: reopen its journal")
@@ -119,3 +116,38 @@ class Journal:
             f"cannot write the journal {self.path}: {error.strerror}. The evaluations in it are "
             "safe: once that is fixed, the same call carries on",
         )
+
+
+def _locked(path: Path) -> Any:
+    """The lock on a journal. Without `flock`, the lock is only that its file exists."""
+    filelock = library("filelock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    native = _has_flock(path.parent)
+    kind = filelock.FileLock if native else filelock.SoftFileLock
+    lock = kind(f"{path}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"the journal {path} is in use by another run. Wait for it to end, or close its "
+            "Optimizer."
+            if native
+            else f"the journal {path} has a lock file, and its file system has no flock to tell "
+            f"whether that run is still going. If it is not, delete {lock.lock_file}. A journal "
+            "on a local disk never needs this."
+        ) from None
+    return lock
+
+
+def _has_flock(folder: Path) -> bool:
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Any other fault recurs with the lock's own file, and is reported under that name.
+        return error.errno not in NO_FLOCK
+    return True
