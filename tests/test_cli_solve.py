@@ -31,6 +31,8 @@ def mute(x):
     return None if len(calls) == 5 else bowl(x)
 def shaky(x):
     return random.random()
+def garbled(x):
+    raise RuntimeError(os.fsdecode(b"caf\\xe9.dat"))
 def void(x):
     return float("nan")
 """
@@ -100,6 +102,25 @@ def test_an_exception_ends_the_run_with_its_result_unless_caught(run):
     sys.modules["model"].calls.clear()
     caught = run("model:fragile --x0 0 0 --budget 20 --json --catch")
     assert (caught.status, caught.result["nfev"], caught.result["nfail"]) == (0, 20, 15)
+
+
+def test_error_text_that_is_not_utf_8_is_recorded(run):
+    words = "model:garbled --x0 0 --budget 12 --catch --history h.csv --checkpoint j"
+    for _ in range(2):
+        assert run(words).status == 1
+        assert [row["error"] for row in rows("h.csv")] == [r"RuntimeError: caf\udce9.dat"] * 12
+
+
+def test_a_history_that_cannot_be_finished_leaves_the_old_one(run, monkeypatch):
+    def fill_the_disk(frame, path, **options):
+        Path(path).write_text("evaluation,")
+        raise OSError("No space left on device")
+
+    Path("h.csv").write_text("old")
+    monkeypatch.setattr("pandas.DataFrame.to_csv", fill_the_disk)
+    done = run("model:bowl --x0 0 --budget 3 --history h.csv --json")
+    assert done.result["nfev"] == 3 and "No space" in done.err
+    assert Path("h.csv").read_text() == "old" and not list(Path().glob(".*"))
 
 
 def test_an_unreadable_value_ends_the_run_with_its_result(run):

@@ -1,4 +1,7 @@
+import argparse
 import re
+import shutil
+import subprocess
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,7 +39,10 @@ def test_placeholders_are_filled_and_other_braces_are_left():
 def test_a_number_is_passed_exactly(x):
     word = Command(["echo", "{x}"], ["x"]).at({"x": x})[1]
     assert float(word) == x
-    assert len(word) <= 32
+    assert x < 0 or len(word) <= 32
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--x", type=float)
+    assert parser.parse_args(["--x", word]).x == x
 
 
 @pytest.mark.parametrize(
@@ -75,6 +81,12 @@ def test_a_script_without_an_interpreter_is_an_error(tmp_path):
         r"printf '\377\376 junk\n1.5'",
         r"printf '\357\273\2771.5'",
         "cat; echo $0",
+        "echo ' 0.15D+01'",
+        "echo 15.d-1",
+        "echo .15Q1",
+        "echo '0.15E 01'",
+        "echo 0.15+001",
+        "echo 0x1.8p+0",
     ],
 )
 def test_the_last_line_is_the_value(text):
@@ -89,6 +101,9 @@ def test_the_last_line_is_the_value(text):
         ("echo 1 >&2", "printed nothing to stdout; stderr:\n1"),
         ("echo loss: 3", "not one finite number: 'loss: 3'"),
         ("echo 1,5", "'1,5'"),
+        ("echo 10-100", "'10-100'"),
+        ("echo 1D999", "'1D999'"),
+        ("echo '********'", "'********'"),
         ("echo nan; echo singular >&2", "'nan'; stderr:\nsingular"),
         ("printf 'x%070000d' 1", "not one finite number"),
     ],
@@ -121,6 +136,51 @@ def test_a_time_out_ends_the_children_too(tmp_path, habit):
 def test_a_child_left_behind_neither_holds_the_value_up_nor_survives(tmp_path):
     assert script("sleep 600 & echo $! > pids; echo $0")(POINT) == 1.5
     assert_ended((tmp_path / "pids").read_text().split())
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        # The shell's own process is there until it has been waited for.
+        "(while kill -0 $$; do sleep 0.01; done; sleep 0.3; echo 7) 2>&- &",
+        "(trap 'echo 7' TERM; sleep 600 & wait) &",
+        "(echo 7; touch ready; sleep 600) | sed s/7/8/ & until [ -e ready ]; do sleep 0.01; done;",
+    ],
+)
+def test_what_a_child_prints_after_the_exit_is_not_the_value(child):
+    assert script(f"{child} echo $0")(POINT) == 1.5
+
+
+@pytest.mark.parametrize("relay", ["tee log", "sed s/a/b/ | cat", "tee log); (sleep 600 &"])
+def test_a_filter_passes_the_value_on_after_the_exit(relay):
+    words = ["bash", "-c", f"exec > >({relay}); seq 50000; echo $0", "{x}"]
+    program = Program(Command(words, ["x"]))
+    assert [program(POINT) for _ in range(5)] == [1.5] * 5
+
+
+@pytest.mark.skipif(not shutil.which("setsid"), reason="needs the tools of Linux")
+@pytest.mark.parametrize(
+    ("launch", "then"),
+    [
+        ("timeout 600 CHILD &", "wait"),
+        ("setsid env -i CHILD &", "wait"),
+        ("(setsid CHILD &);", "sleep 600"),
+        ("(setsid CHILD &);", "echo 1"),
+        ("(env -i timeout 600 CHILD &);", "echo 1"),
+    ],
+)
+def test_children_that_leave_the_group_end_too(tmp_path, launch, then):
+    launch = launch.replace("CHILD", "sh -c 'echo $$ > pids; exec sleep 600'")
+    program = script(f"{launch} until [ -s pids ]; do sleep 0.01; done; {then}")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as older, ThreadPoolExecutor() as threads:
+        threads.submit(program, POINT)
+        pids = wait_for_lines(tmp_path / "pids", 1)
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as newer:
+            if then != "echo 1":
+                program.stop()
+            assert_ended(pids)
+            threads.shutdown()
+    assert older.returncode == newer.returncode == 0
 
 
 def test_a_stop_lets_the_program_clean_up_and_is_no_failure(tmp_path):

@@ -36,6 +36,20 @@ def test_pairs_inline_tables_and_open_sides(read):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "model.rate = [0, 1]",
+        "'model.rate' = [0, 1]",
+        "[model]\nrate = [0, 1]",
+        "[model.rate]\nlower = 0\nupper = 1",
+        "model.rate.lower = 0\nmodel.rate.upper = 1",
+    ],
+)
+def test_a_name_with_dots(read, text):
+    assert read(text).bounds == {"model.rate": Real(0, 1)}
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no variables"),
@@ -44,12 +58,14 @@ def test_pairs_inline_tables_and_open_sides(read):
         ("a = {min = 0, max = 1}", "'min': did you mean 'lower'?"),
         ("a = {Lower = 0, upper = 1}", "did you mean 'lower'?"),
         ("[a]\nlower = 0\nupper = 1\nb = [0, 1]", "give it a table [b] outside [a]"),
-        ("[variables.b]\nlower = 0\nupper = 1", "give it a table [b] outside [variables]"),
+        ("[a]\nbounds = [0, 1]", "'a': unknown key 'bounds': give its bounds as lower and upper"),
+        ("a.b = [0, 1]\n'a.b' = [0, 2]", "'a.b' is given twice"),
+        ("a.b = {lower = 0, uper = 1}", "'a.b': unknown key 'uper'"),
         ("a = {lower = 0}", "needs lower and upper, or a start"),
         ("a = [1, 0]", "variable 'a': the lower bound 1.0 is above"),
         ("a = [nan, 1]", "variable 'a': the bound nan"),
         ("a = ['0', '1']", "lower must be a number without quotes"),
-        ("a = [false, true]", "lower must be a number"),
+        ("a = [false, true]", "lower must be a number, not false; for a switch"),
         ("a = ['x', 'y', 'z']", "categorical"),
         ("budget = 500", "budget = 500 is not a variable"),
         (f"a = [0, 1{'0' * 400}]", "upper is too large"),

@@ -1,6 +1,8 @@
 """Tables that are safe to open in a spreadsheet."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,8 +13,21 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
-    """Write a table without its index. Text stays text, in the cells and in the header."""
-    frame.map(_inert).rename(columns=_inert).to_csv(path, index=False)
+    """Write a table without its index. Text stays text, in the cells and in the header.
+
+    An older file is replaced in one step, so a write that fails leaves it whole.
+    """
+    table = frame.map(_inert).rename(columns=_inert)
+    if Path(path).exists() and not Path(path).is_file():
+        table.to_csv(path, index=False)  # a pipe or a device cannot be replaced
+        return
+    target = Path(path).resolve()
+    with TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+        draft = Path(folder, target.name)
+        table.to_csv(draft, index=False)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 def _inert(cell: object) -> object:

@@ -30,7 +30,7 @@ class FunctionRaised(Exception):
 
 
 @dataclass(frozen=True)
-class Objective:
+class Subject:
     """A function and the keywords of `solve` that go with it. A worker is a process or a thread."""
 
     function: Callable[[Any], Any]
@@ -66,7 +66,7 @@ def add_objective_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read_objective(arguments: argparse.Namespace) -> Objective:
+def read_objective(arguments: argparse.Namespace) -> Subject:
     if len(arguments.function) > 1:
         raise ValueError(f"cannot read {' '.join(arguments.function)!r}: put -- before a command")
     present = {
@@ -87,7 +87,7 @@ def read_objective(arguments: argparse.Namespace) -> Objective:
     return read(arguments)
 
 
-def _bbob(arguments: argparse.Namespace) -> Objective:
+def _bbob(arguments: argparse.Namespace) -> Subject:
     if arguments.dim is None:
         raise ValueError("--bbob needs --dim, the number of variables")
     instance = 1 if arguments.instance is None else arguments.instance
@@ -95,20 +95,20 @@ def _bbob(arguments: argparse.Namespace) -> Objective:
     problem = recipe.build()
     function = _Named(problem.objective, problem.name)
     # ioh's problems cannot be sent to another process.
-    return Objective(function, {"bounds": problem.bounds}, threads=True, optimum=problem.optimum)
+    return Subject(function, {"bounds": problem.bounds}, threads=True, optimum=problem.optimum)
 
 
-def _function(arguments: argparse.Namespace) -> Objective:
+def _function(arguments: argparse.Namespace) -> Subject:
     (name,) = arguments.function
     keywords = _array_space(arguments) if arguments.space is None else _named_space(arguments)
     function = imported(name)
     if not callable(function):
         raise ValueError(f"{name} is a {type(function).__name__}, not a function")
     keywords["catch"] = (Exception,) if arguments.catch else ()
-    return Objective(_Named(function, name, bool(arguments.catch)), keywords)
+    return Subject(_Named(function, name, bool(arguments.catch)), keywords)
 
 
-def _program(arguments: argparse.Namespace) -> Objective:
+def _program(arguments: argparse.Namespace) -> Subject:
     if os.name != "posix":
         raise ValueError("external programs need Linux, macOS or WSL")
     if arguments.space is None:
@@ -120,7 +120,7 @@ def _program(arguments: argparse.Namespace) -> Objective:
     keywords = _named_space(arguments)
     command = Command(arguments.command, list(keywords["bounds"]))
     program = Program(command, timeout, read_count("--give-up-after", patience, MAX_BUDGET))
-    return Objective(program, keywords | {"catch": (ProgramFailed,)}, threads=True)
+    return Subject(program, keywords | {"catch": (ProgramFailed,)}, threads=True)
 
 
 def _named_space(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -8,12 +8,13 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from probeselect import Result, solve
 from probeselect.benchmarks.budget import Budget
 from probeselect.cli.objective import (
     FunctionRaised,
-    Objective,
+    Subject,
     add_objective_options,
     read_objective,
 )
@@ -63,11 +64,12 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.history is not None:
             write_history(result, arguments.history)
     finally:
-        print((as_json if arguments.json else as_text)(result, objective.optimum), flush=True)
+        text = (as_json if arguments.json else as_text)(result, objective.optimum)
+        print(text.encode(errors="backslashreplace").decode(), flush=True)
     return status
 
 
-def _solve(objective: Objective, arguments: argparse.Namespace) -> tuple[Result, int]:
+def _solve(objective: Subject, arguments: argparse.Namespace) -> tuple[Result, int]:
     """The result, or the run so far, and the exit status."""
     keywords = objective.keywords | {name: getattr(arguments, name) for name in PASSED_ON}
     dimension = len(keywords.get("x0") or keywords["bounds"])
@@ -126,5 +128,7 @@ def _check_history(path: Path, *others: Path | str | None) -> None:
         raise ValueError(f"--history would overwrite {path}, which the run uses")
     existed = path.exists()
     path.open("a").close()
+    if path.is_file():
+        TemporaryFile(dir=path.resolve().parent).close()  # it is drafted beside the old one
     if not existed:
-        path.unlink()
+        path.resolve().unlink()

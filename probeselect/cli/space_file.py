@@ -33,6 +33,9 @@ SYNONYMS = {
     "int": "integer",
 }
 
+# Under [rate], `bounds = [0, 1]` is a slip, and not the variable `rate.bounds`.
+PAIR_WORDS = ("bounds", "range", "limits", "values", "choices", "lower", "upper")
+
 
 @dataclass(frozen=True)
 class SpaceFile:
@@ -53,7 +56,7 @@ def read_space_file(path: Path) -> SpaceFile:
         return _space(_parsed(data.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: save it as UTF-8 text ({error})") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
@@ -75,7 +78,7 @@ def _space(document: dict[str, Any]) -> SpaceFile:
             raise ValueError(f"this release reads version = {VERSION}, not {version!r}")
     if not document:
         raise ValueError("it has no variables; add a line such as: rate = [0, 1]")
-    tables = {name: _table(name, entry) for name, entry in document.items()}
+    tables = {name: _table(name, entry) for name, entry in _variables(document).items()}
     bounds: dict[str, Real | Integer] = {
         name: (Integer if table.get("integer") else Real)(
             table.get("lower"), table.get("upper"), table.get("log", False)
@@ -89,6 +92,28 @@ def _space(document: dict[str, Any]) -> SpaceFile:
         x0 = _completed(x0, Space(bounds))
     Space(bounds, x0, scale)  # checks the numbers, while an error can still name the file
     return SpaceFile(bounds, x0, scale)
+
+
+def _variables(group: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads `model.rate` as `rate` in a table `model`. This joins such names again."""
+    found: dict[str, Any] = {}
+    for key, entry in group.items():
+        name = prefix + key
+        members = _variables(entry, f"{name}.") if _is_group(entry) else {name: entry}
+        if twice := sorted(found.keys() & members.keys()):
+            raise ValueError(f"variable {twice[0]!r} is given twice")
+        found |= members
+    return found
+
+
+def _is_group(entry: Any) -> bool:
+    """A variable's own table holds numbers and flags; a group holds only pairs and tables."""
+    if not (isinstance(entry, dict) and entry):
+        return False
+    return all(
+        isinstance(member, dict) or (isinstance(member, list) and key.lower() not in PAIR_WORDS)
+        for key, member in entry.items()
+    )
 
 
 def _table(name: str, entry: Any) -> dict[str, Any]:
@@ -116,12 +141,19 @@ def _fault(name: str, key: str, value: Any) -> str | None:
     if key in FLAGS:
         return None if isinstance(value, bool) else f"{key} must be true or false, not {value!r}"
     if key in NUMBERS:
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if isinstance(value, bool):
+            return (
+                f"{key} must be a number, not {str(value).lower()}; for a switch, write "
+                f"{name} = {{lower = 0, upper = 1, integer = true}}"
+            )
+        if not isinstance(value, int | float):
             return f"{key} must be a number without quotes, not {value!r}"
         too_large = isinstance(value, int) and abs(value) > sys.float_info.max
         return f"{key} is too large for floating point" if too_large else None
     if key.lower() in SYNONYMS:
         return f"unknown key {key!r}: did you mean {SYNONYMS[key.lower()]!r}?"
+    if key.lower() in PAIR_WORDS and isinstance(value, list):
+        return f"unknown key {key!r}: give its bounds as lower and upper"
     message = unknown("key", key, NUMBERS + FLAGS)
     if isinstance(value, dict | list):
         message += f". If {key} is a variable, give it a table [{key}] outside [{name}]"

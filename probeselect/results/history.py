@@ -26,7 +26,8 @@ class Recorder:
         if len(self.values) < self.room:
             self.rows.frombytes(row)
         if error:
-            self.errors[len(self.values)] = error
+            # A file name that is not UTF-8 brings characters that no table or file can hold.
+            self.errors[len(self.values)] = error.encode(errors="backslashreplace").decode()
         self.values.append(value)
         self.sources.append(source)
 

@@ -48,11 +48,11 @@ class Command:
 
 
 def _spelt(number: float) -> str:
-    """The exact number, without an exponent if it can be: argparse takes -1e-05 for an option."""
+    """The exact number. A negative one has no exponent: argparse takes -1e-05 for an option."""
     if isinstance(number, int):
         return str(number)
     decimal = np.format_float_positional(number, trim="0")
-    return decimal if len(decimal) <= LONGEST_DECIMAL else repr(number)
+    return decimal if number < 0 or len(decimal) <= LONGEST_DECIMAL else repr(number)
 
 
 def _check_runnable(program: str) -> None:

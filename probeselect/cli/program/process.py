@@ -4,12 +4,16 @@ import os
 import selectors
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import IO
 
-TAIL_BYTES = 2**16  # kept of each stream, and a pipe's usual size
+from probeselect.cli.program.family import Family, reads_a_pipe
+
+TAIL_BYTES = 2**16  # kept of each stream
+PIPE_BYTES = 2**20  # the most that a pipe holds, so one read empties it
 POLL_SECONDS = 0.05  # how soon a stop or a time-out is noticed
 GRACE_SECONDS = 2.0  # lets a launcher such as mpirun pass SIGTERM on, or tee pass output on
 
@@ -25,58 +29,93 @@ class Ended:
 
 def run_process(words: Sequence[str], timeout: float, stopping: Callable[[], bool]) -> Ended:
     """Run without a shell until the process exits, `timeout` passes or `stopping()` is true."""
-    deadline = time.monotonic() + timeout
-    # In a session of its own, it can be ended with its children, and Ctrl-C reaches only us.
+    family = Family()
+    # In a session of its own, Ctrl-C reaches only us.
     process = subprocess.Popen(
         words,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        env=os.environ | {family.mark: "1"},
         start_new_session=True,
     )
-    with process, selectors.DefaultSelector() as pipes:
-        stdout, stderr = bytearray(), bytearray()
-
-        def read_until(moment: float, enough: Callable[[], bool]) -> None:
-            while not enough() and time.monotonic() < moment:
-                if pipes.get_map():
-                    _read(pipes)
-                else:
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(POLL_SECONDS)
-
+    with process, selectors.DefaultSelector() as selector:
         try:
-            assert process.stdout and process.stderr
-            pipes.register(process.stdout, selectors.EVENT_READ, stdout)
-            pipes.register(process.stderr, selectors.EVENT_READ, stderr)
-            read_until(deadline, lambda: process.poll() is not None or stopping())
-            status = process.poll()
-            if status is None:
-                _signal_group(process.pid, signal.SIGTERM)
-            read_until(
-                time.monotonic() + GRACE_SECONDS,
-                lambda: process.poll() is not None and not pipes.get_map(),
-            )
+            with _exit_notice(process) as notice:
+                pipes = _Pipes(selector, process, notice)
+                pipes.read_until(lambda: process.returncode is not None or stopping(), timeout)
+                status = process.returncode
+                if status is None:
+                    family.send(family.living(process.pid), signal.SIGTERM)
+                    pipes.read_until(lambda: not family.living(process.pid), GRACE_SECONDS)
+                else:
+                    pipes.read(0)
+                    _await_relays(family, process.pid, pipes)
         finally:
-            _signal_group(process.pid, signal.SIGKILL)
-    return Ended(status, _text(stdout), _text(stderr))
+            family.kill(process.pid)
+            process.kill()
+    return Ended(status, _text(pipes.stdout), _text(pipes.stderr))
 
 
-def _read(pipes: selectors.BaseSelector) -> None:
-    for pipe, _ in pipes.select(POLL_SECONDS):
-        if chunk := os.read(pipe.fd, TAIL_BYTES):
-            pipe.data.extend(chunk)
-            if len(pipe.data) > TAIL_BYTES:
-                # The mark also keeps the end of a cut line from passing for a number.
-                pipe.data[:-TAIL_BYTES] = b"..."
-        else:
-            pipes.unregister(pipe.fileobj)
+class _Pipes:
+    """Keeps the end of what a process prints."""
+
+    def __init__(
+        self, selector: selectors.BaseSelector, process: subprocess.Popen[bytes], notice: IO[bytes]
+    ) -> None:
+        self._selector = selector
+        self.stdout, self.stderr = bytearray(), bytearray()
+        assert process.stdout and process.stderr
+        selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
+        selector.register(notice, selectors.EVENT_READ)
+
+    def read(self, patience: float) -> bool:
+        """Take what is waiting, or comes within `patience` seconds. Says whether anything did."""
+        ready = self._selector.select(patience)
+        for pipe, _ in ready:
+            if chunk := os.read(pipe.fd, PIPE_BYTES):
+                pipe.data.extend(chunk)
+                if len(pipe.data) > TAIL_BYTES:
+                    # The mark also keeps the end of a cut line from passing for a number.
+                    pipe.data[:-TAIL_BYTES] = b"..."
+            else:
+                self._selector.unregister(pipe.fileobj)
+        return bool(ready)
+
+    def read_until(self, enough: Callable[[], bool], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not enough() and time.monotonic() < deadline:
+            self.read(POLL_SECONDS)
 
 
-def _signal_group(leader: int, number: int) -> None:
-    # macOS answers "not permitted" for a group that has only zombies left.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)
+def _exit_notice(process: subprocess.Popen[bytes]) -> IO[bytes]:
+    """A pipe that closes at the exit. Polling would give a child time to print after it."""
+    reading, writing = os.pipe()
+
+    def wait() -> None:
+        process.wait()
+        os.close(writing)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return os.fdopen(reading, "rb")
+
+
+def _await_relays(family: Family, leader: int, pipes: _Pipes) -> None:
+    """After the exit, only a filter such as `tee` may still hold words of the program's own."""
+    children = family.living(leader)
+    relays = list(filter(reads_a_pipe, children))
+    if children and not relays:
+        return
+    # Killed, these would make a filter of their own flush its buffer.
+    family.send(set(children) - set(relays), signal.SIGSTOP)
+    # A filter may also have finished while we looked for it.
+    patience = POLL_SECONDS if relays else 0
+    deadline = time.monotonic() + GRACE_SECONDS
+    while time.monotonic() < deadline:
+        busy = any(map(family.is_busy, relays))
+        if not pipes.read(patience) and not busy:
+            return
 
 
 def _text(tail: bytearray) -> str:

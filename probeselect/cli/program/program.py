@@ -6,11 +6,10 @@ import shlex
 import signal
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 
 from probeselect.cli.program.command import Command
+from probeselect.cli.program.printed import read_printed
 from probeselect.cli.program.process import Ended, run_process
-from probeselect.cli.space_file import SHOWN_LINE
 
 # A broken set-up shows soon, and a program that fails on half of its space rarely gets this far.
 GIVE_UP_AFTER = 10
@@ -78,19 +77,18 @@ class Program:
         return ended
 
     def _value(self, ended: Ended) -> float:
-        line = ended.stdout.splitlines()[-1].strip() if ended.stdout else ""
         if ended.status is None:
             cause = f"timed out after {self._timeout:g} s"
         elif ended.status < 0:
             cause = f"ended by signal {-ended.status} ({signal.strsignal(-ended.status)})"
         elif ended.status:
             cause = f"exit status {ended.status}"
-        elif not line:
+        elif not ended.stdout:
             cause = "printed nothing to stdout"
         else:
-            with suppress(ValueError):
-                if math.isfinite(value := float(line)):
-                    return value
-            cause = f"its last line is not one finite number: {line[-SHOWN_LINE:]!r}"
+            try:
+                return read_printed(ended.stdout)
+            except ValueError as error:
+                cause = str(error)
         stderr = ended.stderr[-KEPT_STDERR:]
         raise ProgramFailed(f"{cause}; stderr:\n{stderr}" if stderr else cause)
