@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from probeselect.benchmarks.problem import Problem
 
 if TYPE_CHECKING:
-    from probeselect.benchmarks.comparing.harness import benchmark
+    from probeselect.benchmarks.harness import benchmark
     from probeselect.benchmarks.training import train
 
 __all__ = ["Problem", "benchmark", "train"]
 
 # Imported on use: a worker that only builds a problem needs neither pandas nor scikit-learn.
-_HOMES = {"benchmark": "comparing.harness", "train": "training"}
+_HOMES = {"benchmark": "harness", "train": "training"}
 
 
 def __getattr__(name: str) -> object:

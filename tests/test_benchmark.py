@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from probeselect.benchmarks import Problem, benchmark
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.budget import budgets_of
+from probeselect.benchmarks.options import budgets_of
 from probeselect.benchmarks.peers import PEERS
 from probeselect.benchmarks.recording.tracker import Finished, Tracker
 from probeselect.models import load_selector
@@ -20,6 +20,7 @@ from probeselect.solvers import SOLVERS
 
 QUICK = {"workers": 1, "progress": False}
 INSTALLED_PEERS = ["bipop", "lq-cma", "scipy-de", "dual-annealing", "slsqp"]
+INSTALLED_PEERS += ["parallel-cma", "parallel-de", "async-cma"]
 # The value is the point itself, so a competitor that walks a list of points scripts its own run.
 LINE = Problem("line", lambda x: x[0], bounds=[(0, 100)], optimum=0, targets=np.array([10, 1, 0.1]))
 

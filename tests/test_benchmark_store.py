@@ -15,7 +15,7 @@ import pytest
 
 from probeselect.benchmarks import Problem, benchmark
 from probeselect.benchmarks.recording.fingerprint import fingerprint, source_fingerprint
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.recording.store import Store
 
 QUICK = {"workers": 1, "progress": False}
@@ -223,7 +223,7 @@ def test_a_dask_cluster_gives_the_same_results():
 def test_a_store_of_the_first_format_is_read(tmp_path):
     shutil.copytree(SAMPLE_STORE, tmp_path, dirs_exist_ok=True)
     with Store(tmp_path) as store:
-        run = Run.of(store.get("sample"))
+        run = Trace.of(store.get("sample"))
     assert (list(run.value_at([0, 1, 4, 5])), run.spent) == ([np.inf, 2, 2, 0.5], 10)
 
 

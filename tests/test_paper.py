@@ -31,7 +31,7 @@ from probeselect.benchmarks.paper.inputs import rows_of, shuffle_generations
 from probeselect.benchmarks.paper.selector import train_selector
 from probeselect.benchmarks.paper.warm_start import replay, warm_start_table
 from probeselect.benchmarks.recording.cache import Cache
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.recording.store import Store
 from probeselect.cli import main
 from probeselect.models import load_selector
@@ -81,7 +81,7 @@ def test_a_run_that_is_solved_at_once_still_has_its_whole_probe():
 def finished(**ends):
     """One case, in which each solver's last improvement is at (evaluations, gap)."""
     runs = {
-        solver: [Run(np.array([1, count]), np.array([50.0, gap]), 1000)]
+        solver: [Trace(np.array([1, count]), np.array([50.0, gap]), 1000)]
         for solver, (count, gap) in ends.items()
     }
     frozen_at = {"cma": np.array([0]), "pso": np.array([1000]), "de": np.array([10])}

@@ -12,12 +12,12 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from probeselect import solve
 from probeselect.benchmarks import Problem, benchmark, train
-from probeselect.benchmarks.budget import budgets_of
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Study
+from probeselect.benchmarks.options import budgets_of
 from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
-from probeselect.benchmarks.training.recording import Case, record_cases
+from probeselect.benchmarks.training.recording import TrainingCase, record_cases
 from probeselect.benchmarks.training.validation import by_family, by_instance
 from probeselect.cli import main
 from probeselect.models import Member, load_selector
@@ -132,7 +132,7 @@ def test_one_problem_trains_but_says_that_it_is_not_validated():
 
 def test_folds_keep_what_belongs_together():
     def cases(recipes):
-        return [Case(recipe, None, None, None, None) for recipe in recipes]
+        return [TrainingCase(recipe, None, None, None, None) for recipe in recipes]
 
     def folds_of(split, key):
         pairs = {

@@ -12,8 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from probeselect.benchmarks.comparing import ours
-from probeselect.benchmarks.importing import imported
-from probeselect.benchmarks.listing import listed
+from probeselect.benchmarks.options import imported, listed
 from probeselect.benchmarks.peers import PEERS, Peer
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint

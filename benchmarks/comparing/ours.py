@@ -21,7 +21,7 @@ def play(selector: Selector, asynchronous: bool, tracker: Tracker, seed: int) ->
         result = _on_workers(tracker, asynchronous, options)
     else:
         result = solve(tracker.evaluate, tracker.budget, **options, **_stop(tracker))
-    tracker.answer(result.x)
+    tracker.answer(result.x, result.fun)
     if not isinstance(selector, SingleSolver):
         tracker.decisions += [(decision.nfev, decision.solver) for decision in result.decisions]
         tracker.members.update(result.history.solver)

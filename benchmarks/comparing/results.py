@@ -12,6 +12,7 @@ import pandas as pd
 from probeselect.benchmarks.bootstrap import Interval, paired_bootstrap
 from probeselect.benchmarks.comparing.scores import Row, Scorer, grid
 from probeselect.benchmarks.comparing.study import Runs, Study
+from probeselect.benchmarks.comparing.tables import as_text
 from probeselect.benchmarks.problem import Array
 
 FEWEST_FAMILIES = 10  # with fewer to draw from, a bootstrap's intervals are too narrow
@@ -61,8 +62,6 @@ class Results:
         return cls(study, tables[0], tables[1], tables[2], score_curves, gap_curves)
 
     def __repr__(self) -> str:
-        from probeselect.benchmarks.report.tables import as_text
-
         return as_text(self)
 
     @cached_property

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probeselect.benchmarks.budget import Budget
+from probeselect.benchmarks.options import BudgetSpec
 from probeselect.benchmarks.problem import Array, Problem, Recipe, target_values
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 
 CURVE_POINTS = 100  # 7% apart over three decades of evaluations
 # A best value this far below the starting ones is zero but for rounding, and is no use as a unit.
@@ -19,7 +19,7 @@ ZERO_SHARE = 1e-8
 Row = dict[str, Any]
 
 
-def with_optimum(problem: Problem, runs: Collection[Run], dimension: int) -> Problem:
+def with_optimum(problem: Problem, runs: Collection[Trace], dimension: int) -> Problem:
     """The problem, with the best value of these runs as its optimum if it has none."""
     optimum, unit = problem.optimum, problem.unit
     if optimum is None:
@@ -31,7 +31,7 @@ def with_optimum(problem: Problem, runs: Collection[Run], dimension: int) -> Pro
     return replace(problem, optimum=optimum, unit=unit or abs(optimum) or 1.0)
 
 
-def grid(budgets: Sequence[Budget]) -> Array:
+def grid(budgets: Sequence[BudgetSpec]) -> Array:
     """Where curves are sampled, in the budgets' own unit. Every budget is among the points."""
     counts = [budget.count for budget in budgets]
     return np.union1d(np.geomspace(min(1, counts[-1] / 10), counts[-1], CURVE_POINTS), counts)
@@ -40,7 +40,7 @@ def grid(budgets: Sequence[Budget]) -> Array:
 class Scorer:
     """Measures runs on one problem. `runs` are all of them, in case its optimum is unknown."""
 
-    def __init__(self, recipe: Recipe, problem: Problem, runs: Collection[Run]) -> None:
+    def __init__(self, recipe: Recipe, problem: Problem, runs: Collection[Trace]) -> None:
         self.recipe = recipe
         self.problem = with_optimum(problem, runs, recipe.dimension)
         self.optimum = self.problem.optimum or 0.0
@@ -54,7 +54,7 @@ class Scorer:
     def gap(self, values: ArrayLike) -> Array:
         return np.asarray((np.asarray(values) - self.optimum) / self.unit)
 
-    def curve(self, runs: dict[Budget, Run]) -> Array:
+    def curve(self, runs: dict[BudgetSpec, Trace]) -> Array:
         """Values on the `grid`, each from the run with the smallest budget that reaches so far."""
         points = grid(list(runs))
         values = np.empty(len(points))
@@ -64,7 +64,7 @@ class Scorer:
             values[within] = run.value_at(points[within] * scale)
         return values
 
-    def row(self, solver: str, budget: Budget, run: Run) -> Row:
+    def row(self, solver: str, budget: BudgetSpec, run: Trace) -> Row:
         """One line of the table of scores."""
         evaluations = budget.evaluations(self.recipe.dimension)
         best = float(run.value_at(evaluations))
@@ -79,10 +79,11 @@ class Scorer:
             "chosen": str(run.chosen[-1]) if len(run.chosen) else "",
             "probe": int(run.chosen_at[0]) if len(run.chosen_at) else 0,
             "busy": run.busy,
+            "claimed": run.claimed,
             "error": run.error,
         }
 
-    def hits(self, solver: str, run: Run) -> Iterator[Row]:
+    def hits(self, solver: str, run: Trace) -> Iterator[Row]:
         """What the run spent on the middle target and on the last, and whether it got there."""
         targets = np.asarray(self.problem.targets)
         order = np.argsort(-targets)
@@ -96,7 +97,7 @@ class Scorer:
                 "spent": int(reached[0]) if len(reached) else run.spent,
             }
 
-    def shares(self, solver: str, run: Run) -> Iterator[Row]:
+    def shares(self, solver: str, run: Trace) -> Iterator[Row]:
         """The share of the run's evaluations that went to each member of a portfolio."""
         total = run.member_evaluations.sum()
         for member, count in zip(run.members, run.member_evaluations, strict=True):

@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from itertools import product
 from pickle import PicklingError
 
-from probeselect.benchmarks.budget import Budget
 from probeselect.benchmarks.comparing.competitors import Competitor
+from probeselect.benchmarks.options import BudgetSpec
 from probeselect.benchmarks.problem import Problem, Recipe, last_target
 from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.runs import (
     RUN_FORMAT,
-    Run,
+    Trace,
     problem_fingerprint,
     record_run,
 )
@@ -22,7 +22,7 @@ from probeselect.benchmarks.recording.store import Job, Record, Store
 from probeselect.options import MAX_BUDGET, read_count
 
 # A problem's runs by competitor and budget.
-Runs = dict[str, dict[Budget, Run]]
+Runs = dict[str, dict[BudgetSpec, Trace]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Study:
 
     recipes: Sequence[Recipe]
     competitors: Sequence[Competitor]
-    budgets: Sequence[Budget]
+    budgets: Sequence[BudgetSpec]
     seed: int = 0
 
     def check(self) -> None:
@@ -69,7 +69,7 @@ class Study:
             problem = recipe.build()
             jobs = self._jobs(recipe, problem)
             found = {
-                key: Run(error=lost[key]) if key in lost else Run.of(store.get(key) or {})
+                key: Trace(error=lost[key]) if key in lost else Trace.of(store.get(key) or {})
                 for key in {job.key for job in jobs.values()}
             }
             runs: Runs = {competitor.name: {} for competitor in self.competitors}
@@ -86,7 +86,7 @@ class Study:
         """The seed that every competitor gets on a problem."""
         return zlib.crc32(f"{recipe.name} {self.seed}".encode())
 
-    def _jobs(self, recipe: Recipe, problem: Problem) -> dict[tuple[str, Budget], Job]:
+    def _jobs(self, recipe: Recipe, problem: Problem) -> dict[tuple[str, BudgetSpec], Job]:
         seed = self.run_seed(recipe)
         target = last_target(problem)
         jobs = {}
@@ -106,4 +106,4 @@ class Study:
 
 
 def _covers(budget: int, target: float, record: Record) -> bool:
-    return Run.of(record).covers(budget, target)
+    return Trace.of(record).covers(budget, target)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from probeselect.benchmarks.default.branches import record_branches
 from probeselect.benchmarks.default.lessons import Lesson, lessons
+from probeselect.benchmarks.options import check_workers
 from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
 from probeselect.benchmarks.recording.runs import problem_fingerprint
 from probeselect.benchmarks.recording.store import Job, Store
-from probeselect.benchmarks.recording.workers import check_workers
 from probeselect.models.adaptive.plan import SCHEDULE
 
 

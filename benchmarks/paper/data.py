@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from probeselect.benchmarks.paper.recording import GENERATIONS, POPULATIONS, record_solver
 from probeselect.benchmarks.problem import BBOB_TARGETS, Array
 from probeselect.benchmarks.recording.cache import Cache
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.suites.standard import StandardRecipe
 from probeselect.models.probe import Probe
 
@@ -61,7 +61,7 @@ class Data:
     budget: int
     optima: Array
     probes: dict[str, Array]
-    runs: dict[str, list[Run]]
+    runs: dict[str, list[Trace]]
     frozen_at: dict[str, Integers]
 
     @property
@@ -88,7 +88,7 @@ def record_data(cache: Cache, cases: Sequence[Case], budget: int) -> Data:
         ]
         records = cache.map(record_solver, calls)
         probes[solver] = np.array([record["probe"] for record in records])
-        runs[solver] = [Run(r["evaluations"], r["values"], int(r["spent"])) for r in records]
+        runs[solver] = [Trace(r["evaluations"], r["values"], int(r["spent"])) for r in records]
         frozen_at[solver] = np.array([record["frozen_at"] for record in records])
     optima = np.array([case.recipe.build().optimum for case in cases])
     return Data(cases, budget, optima, probes, runs, frozen_at)

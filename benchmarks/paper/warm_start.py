@@ -11,7 +11,7 @@ from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.paper.data import SOLVERS, Data, Integers
 from probeselect.benchmarks.problem import Array, Recipe, last_target
 from probeselect.benchmarks.recording.cache import Cache
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 from probeselect.models import Selector
 from probeselect.solving import solve
 
@@ -55,7 +55,7 @@ def warm_start_table(
 
     Its interval resamples functions. Each of `choosers` is a choice for each case, to replay.
     """
-    scorers = [Scorer(case.recipe, case.recipe.build(), [Run()]) for case in data.cases]
+    scorers = [Scorer(case.recipe, case.recipe.build(), [Trace()]) for case in data.cases]
     records = cache.map(run_live, [(case.recipe, case.seed, selector) for case in data.cases])
     live = dict(zip(LIVE_BUDGETS, np.array([r["values"] for r in records]).T, strict=True))
     rows = []

@@ -7,7 +7,7 @@ is allowed to: the tracker ends the run by raising when the budget is spent.
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from probeselect.benchmarks.peers import nevergrad, pycma, scipy
+from probeselect.benchmarks.peers import nevergrad, optuna, pycma, scipy
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.tracker import Play
 
@@ -34,5 +34,12 @@ PEERS = {
     "scipy-de": Peer(scipy.evolution, "scipy", takes=["discrete"]),
     "dual-annealing": Peer(scipy.annealing, "scipy", takes=["discrete"]),
     "slsqp": Peer(scipy.slsqp, "scipy"),
+    "constrained-de": Peer(
+        scipy.constrained_evolution, "scipy", ["discrete", "constraints"], needs=["constraints"]
+    ),
+    "parallel-de": Peer(scipy.evolution_in_rounds, "scipy", takes=["discrete", "workers"]),
+    "parallel-cma": Peer(pycma.in_rounds, "cma", takes=["discrete", "workers"]),
+    "async-cma": Peer(pycma.asynchronous, "cma", takes=["discrete", "workers"]),
+    "optuna": Peer(optuna.tpe, "optuna", takes=["discrete", "workers"]),
     "ngopt": Peer(nevergrad.ngopt, "nevergrad", takes=["discrete"], plans=True),
 }

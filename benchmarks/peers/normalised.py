@@ -1,7 +1,7 @@
 """The problem on a box of standard size, for peers that search among real vectors."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -69,6 +69,11 @@ class Normalised:
 
     def __call__(self, z: Array) -> float:
         return self.finite(self.tracker.objective(self.point(z)))
+
+    def round(self, zs: Iterable[Array]) -> list[float]:
+        """The values of points that run on all the workers."""
+        replies = self.tracker.round(map(self.point, zs))
+        return [self.finite(self.tracker.number(reply)) for reply in replies]
 
     def finite(self, value: float) -> float:
         """The value, or a bad finite one in place of NaN and inf."""

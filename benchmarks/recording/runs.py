@@ -1,5 +1,6 @@
 """One run of a competitor on a problem, kept as the improvements that it made."""
 
+import math
 import random
 import threading
 import warnings
@@ -27,10 +28,11 @@ _one_run_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Run:
+class Trace:
     """After `evaluations[i]` evaluations, the run's answer had the value `values[i]`.
 
     On workers, `evaluations` and `spent` count time, and `busy` is the share of it in use.
+    Our runs have the value that they `claimed` for their answer, if the problem is flawed.
     A selector's run also has its decisions, and the evaluations of each member of its portfolio.
     """
 
@@ -44,6 +46,7 @@ class Run:
     member_evaluations: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     stopped_at_target: bool = False
     busy: float = 1.0
+    claimed: float = math.nan
     error: str = ""
 
     @classmethod
@@ -71,7 +74,7 @@ class Run:
 
 
 def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, Any]:
-    """Run a competitor, and return the fields of its `Run`. A crash keeps what came before it."""
+    """Run a competitor, and return the fields of its `Trace`. A crash keeps what came before it."""
     play, recipe = fresh_copies(play, recipe)
     error = ""
     with isolated(seed):
@@ -82,7 +85,7 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
             pass
         except (Exception, SystemExit) as crash:
             error = describe(crash)
-    run = Run(
+    run = Trace(
         evaluations=np.array(list(tracker.answers), dtype=np.int64),
         values=np.array(list(tracker.answers.values()), dtype=float),
         spent=tracker.spent,
@@ -93,6 +96,7 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
         member_evaluations=np.array(list(tracker.members.values()), dtype=np.int64),
         stopped_at_target=tracker.solved,
         busy=tracker.clock.busy,
+        claimed=tracker.claimed,
         error=error,
     )
     return vars(run)

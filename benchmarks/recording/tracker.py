@@ -55,7 +55,7 @@ class Tracker:
         self.target = last_target(problem)
         self.spent = 0
         self.best = math.inf
-        self._weight = math.nan
+        self._weight = self.claimed = math.nan
         self.answers: dict[int, float] = {}
         self.decisions: list[tuple[int, str]] = []
         self.members: Counter[str] = Counter()
@@ -90,6 +90,12 @@ class Tracker:
             self._weight = PENALTY * (abs(value) or 1.0)
         return value + self._weight * float(violations.sum()) if violations.any() else value
 
+    def excess(self, x: Any) -> Array:
+        """For each cheap constraint, how far the point is beyond its tolerance. It is free."""
+        assert self._cheap is not None
+        margins = self._cheap.margins(self.space.to_row(x, "a point")[None])[0]
+        return np.asarray(np.where(self._cheap.equal, np.abs(margins), -margins) - self.tolerance)
+
     def submit(self, x: Any, label: Any = None) -> None:
         """Give a point to the next free worker. `clock.free` of them are free now."""
         self.clock.submit((copy(x), label))
@@ -114,12 +120,12 @@ class Tracker:
             replies.update(self.collect())
         return [replies[index] for index in range(len(queue))]
 
-    def answer(self, x: Any) -> None:
+    def answer(self, x: Any, claimed: float = math.nan) -> None:
         """A flawed problem is scored by the truth at the run's answer, not by a lucky sample."""
         if self._problem.noiseless is not None and self._allowed(x):
             value, violations = self._truth(x)
             sound = math.isfinite(value) and self._within(violations)
-            self.answers[self.spent] = value if sound else math.inf
+            self.answers[self.spent], self.claimed = value if sound else math.inf, claimed
 
     def _call(self, x: Any) -> Any:
         reply = self._problem.objective(self._fresh(x))
@@ -143,13 +149,10 @@ class Tracker:
     def _allowed(self, x: Any) -> bool:
         """Whether the point lies in the space, and keeps the cheap constraints."""
         try:
-            row = self.space.checked_row(x, "a point")
+            self.space.checked_row(x, "a point")
         except ValueError:
             return False
-        if self._cheap is None:
-            return True
-        margins = self._cheap.margins(row[None])[0]
-        return self._within(np.where(self._cheap.equal, np.abs(margins), -margins))
+        return self._cheap is None or bool((self.excess(x) <= 0).all())
 
     def _within(self, violations: Array) -> bool:
         return bool((violations <= self.tolerance).all())

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,6 @@ import numpy as np
 Work = Callable[[], Mapping[str, Any]]
 # A key, with its record packed as `.npz` or else with the text of its error.
 Outcome = tuple[str, bytes | str]
-
-
-def check_workers(workers: object) -> None:
-    """Refuse what joblib would not take as `n_jobs`."""
-    if not isinstance(workers, Integral) or workers == 0:
-        raise ValueError(f"workers must be a number of processes, or -1 for all; not {workers!r}.")
 
 
 def describe(error: BaseException) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 import jinja2
 
+from probeselect.benchmarks.comparing import tables
 from probeselect.benchmarks.comparing.results import Results
-from probeselect.benchmarks.report import charts, tables
+from probeselect.benchmarks.report import charts
 from probeselect.benchmarks.report.spreadsheet import write_csv
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Runs, Study
-from probeselect.benchmarks.recording.runs import Run
+from probeselect.benchmarks.recording.runs import Trace
 
 
 def write_ioh_logs(study: Study, measured: Iterable[tuple[Scorer, Runs]], folder: Path) -> None:
@@ -56,7 +56,7 @@ def _function_ids(families: list[str]) -> dict[str, int]:
     return {family: number for number, family in enumerate(dict.fromkeys(families), start=1)}
 
 
-def _append_run(path: Path, scorer: Scorer, run: Run) -> dict[str, Any]:
+def _append_run(path: Path, scorer: Scorer, run: Trace) -> dict[str, Any]:
     gaps = dict(zip(run.evaluations.tolist(), scorer.gap(run.values).tolist(), strict=True))
     found_at = min(gaps, key=gaps.__getitem__)
     gaps.setdefault(run.spent, gaps[max(gaps)])

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
+from probeselect.benchmarks.measuring import Bench
+from probeselect.benchmarks.options import add_work_options, work_options
 from probeselect.benchmarks.standing import tables
-from probeselect.benchmarks.standing.measuring import Recorder
 from probeselect.benchmarks.standing.plot import save_plot
-from probeselect.cli.options import add_work_options, work_options
 
 TABLES = {
     "peers": tables.against_peers,
@@ -23,11 +23,11 @@ def main() -> None:
     add_work_options(parser)
     parser.set_defaults(store="runs/study")
     arguments = parser.parse_args()
-    recorder = Recorder(work_options(arguments))
+    bench = Bench(work_options(arguments))
     for name in arguments.tables:
-        print(TABLES[name](recorder), end="\n\n", flush=True)
+        print(TABLES[name](bench), end="\n\n", flush=True)
     if arguments.plot:
-        save_plot(recorder, arguments.plot)
+        save_plot(bench, arguments.plot)
 
 
 if __name__ == "__main__":

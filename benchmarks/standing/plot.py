@@ -5,19 +5,19 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from probeselect.benchmarks.measuring import Bench
 from probeselect.benchmarks.report.charts import STYLE, colours
 from probeselect.benchmarks.standing.cells import BUDGETS, MAIN, PEERS
-from probeselect.benchmarks.standing.measuring import Recorder
 
 
-def save_plot(recorder: Recorder, path: Path) -> None:
+def save_plot(bench: Bench, path: Path) -> None:
     colour = colours(["default", *PEERS])
     longer = (*BUDGETS, 2 * BUDGETS[-1])
     with mpl.rc_context(STYLE):
         figure = Figure(figsize=(10, 3.4), layout="constrained")
         for axes, cells in zip(figure.subplots(1, len(MAIN), sharey=True), MAIN, strict=True):
             for solvers, budgets in ((["default"], BUDGETS), (PEERS, longer)):
-                means = recorder.scores(cells.problems, solvers, budgets).mean().unstack()
+                means = bench.scores(cells.problems, solvers, budgets).mean().unstack()
                 for name in solvers:
                     ours = name == "default"
                     style = {"lw": 2.6, "zorder": 3, "marker": "o"} if ours else {"lw": 1.2}

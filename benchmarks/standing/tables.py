@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probeselect.benchmarks.measuring import Bench, lead
 from probeselect.benchmarks.report.markdown import markdown
 from probeselect.benchmarks.standing.cells import HELD_OUT_FAMILIES, MAIN, OUTLYING, Cells
-from probeselect.benchmarks.standing.measuring import Recorder, lead
 from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.solvers import SOLVERS, Findings, Region
@@ -20,20 +20,18 @@ STRONGEST_SOLVERS = ("bfgs", "trust", "hop")
 ABLATION_INSTANCES, LEARNING_INSTANCES = range(1, 5), range(1, 21)
 
 
-def against_peers(recorder: Recorder) -> str:
-    return markdown([row for cells in MAIN for row in _peer_rows(recorder, cells, (1, 2))])
+def against_peers(bench: Bench) -> str:
+    return markdown([row for cells in MAIN for row in _peer_rows(bench, cells, (1, 2))])
 
 
-def outlying(recorder: Recorder) -> str:
-    return markdown([row for cells in OUTLYING for row in _peer_rows(recorder, cells, (1,))])
+def outlying(bench: Bench) -> str:
+    return markdown([row for cells in OUTLYING for row in _peer_rows(bench, cells, (1,))])
 
 
-def _peer_rows(
-    recorder: Recorder, cells: Cells, multiples: tuple[int, ...]
-) -> list[dict[str, str]]:
-    ours = recorder.scores(cells.problems, "default", cells.budgets)
+def _peer_rows(bench: Bench, cells: Cells, multiples: tuple[int, ...]) -> list[dict[str, str]]:
+    ours = bench.scores(cells.problems, "default", cells.budgets)
     allowed = [multiple * budget for multiple in multiples for budget in cells.budgets]
-    theirs = recorder.scores(cells.problems, cells.peers, allowed)
+    theirs = bench.scores(cells.problems, cells.peers, allowed)
     rows = []
     for budget in cells.budgets:
         own = ours[budget]["default"]
@@ -47,7 +45,7 @@ def _peer_rows(
     return rows
 
 
-def ablation(recorder: Recorder) -> str:
+def ablation(bench: Bench) -> str:
     """Each step towards the default, and each solver alone, on the held-out families."""
     schedule = load_selector("schedule")
     assert isinstance(schedule, Adaptive)
@@ -63,14 +61,14 @@ def ablation(recorder: Recorder) -> str:
         **{f"`{name}` alone": name for name in SOLVERS},
     }
     problems = {**HELD_OUT_FAMILIES, "instances": ABLATION_INSTANCES}
-    return _budget_table(recorder.scores(problems, steps, ABLATION_BUDGETS), "learning (`default`)")
+    return _budget_table(bench.scores(problems, steps, ABLATION_BUDGETS), "learning (`default`)")
 
 
-def learning(recorder: Recorder) -> str:
+def learning(bench: Bench) -> str:
     problems = {**HELD_OUT_FAMILIES, "instances": LEARNING_INSTANCES}
     selectors = {"`schedule`": "schedule", "`default`": "default"}
     selectors |= {f"`{name}` alone": name for name in STRONGEST_SOLVERS}
-    return _budget_table(recorder.scores(problems, selectors, ABLATION_BUDGETS), "`default`")
+    return _budget_table(bench.scores(problems, selectors, ABLATION_BUDGETS), "`default`")
 
 
 def _budget_table(scores: pd.DataFrame, ours: str) -> str:

@@ -18,6 +18,11 @@ _MODULES = {
     "cec2022": "standard",
     "generated": "generated",
     "applied": "applied",
+    "constrained": "constrained",
+    "mixed": "mixed",
+    "noisy-bowl": "noisy",
+    **dict.fromkeys(["stragglers-4", "stragglers-8", "stragglers-32"], "parallel"),
+    **dict.fromkeys(["rounds-1", "rounds-8"], "parallel"),
 }
 # A disguise rescales a box and a number, so it fits only the suites that have no more than those.
 _PLAIN = ("bbob", "manyaffine", "cec2022", "generated", "applied")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.importing import imported
+from probeselect.benchmarks.options import imported
 from probeselect.benchmarks.problem import OUTPUT_TRAITS, Problem, Recipe
 from probeselect.benchmarks.suites.request import Request, problem_name
 from probeselect.benchmarks.suites.standard import CEC_ID_OFFSET, StandardRecipe

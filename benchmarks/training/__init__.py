@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.budget import budgets_of
-from probeselect.benchmarks.importing import imported
+from probeselect.benchmarks.options import budgets_of, check_workers, imported
 from probeselect.benchmarks.problem import Problem
 from probeselect.benchmarks.recording.store import Store
-from probeselect.benchmarks.recording.workers import check_workers
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.training.outcome import Training
 from probeselect.benchmarks.training.portfolio import check_room, read_portfolio, read_probe
-from probeselect.benchmarks.training.recording import Case, record_cases
+from probeselect.benchmarks.training.recording import TrainingCase, record_cases
 from probeselect.benchmarks.training.validation import by_family, by_instance, validate
 from probeselect.models.fitting import fit_selector, make_estimator
 from probeselect.models.once import DecideOnce
@@ -152,7 +150,7 @@ def _check_writable(out: Path) -> None:
         raise ValueError(f"Cannot write {out}: its folder is read-only.")
 
 
-def _instances_by_family(cases: Sequence[Case]) -> dict[str, list[int]]:
+def _instances_by_family(cases: Sequence[TrainingCase]) -> dict[str, list[int]]:
     seen: dict[str, set[int]] = {}
     for case in cases:
         seen.setdefault(case.recipe.family, set()).add(int(case.recipe.instance))
@@ -160,7 +158,7 @@ def _instances_by_family(cases: Sequence[Case]) -> dict[str, list[int]]:
 
 
 def _fit_each(
-    parts: Sequence[Sequence[Case]],
+    parts: Sequence[Sequence[TrainingCase]],
     portfolio: Mapping[str, Member],
     probe: Probe,
     estimator: Any,

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.budget import Budget
-from probeselect.benchmarks.importing import imported
-from probeselect.benchmarks.listing import listed
+from probeselect.benchmarks.options import BudgetSpec, imported, listed
 from probeselect.models.probe import PROBE_SHARE, Probe
 from probeselect.models.selector import Member
 from probeselect.options import read_count, unknown
@@ -61,7 +59,7 @@ def read_probe(
     return Probe(names, inputs, tuple(count * size for size in sizes), dims[0])
 
 
-def check_room(probe: Probe, dims: Sequence[int], budgets: Sequence[Budget]) -> None:
+def check_room(probe: Probe, dims: Sequence[int], budgets: Sequence[BudgetSpec]) -> None:
     """Refuse a budget that leaves no room for the probe."""
     dimension, budget = min(dims), budgets[0].evaluations(min(dims))
     plan = probe.plan(dimension, budget)

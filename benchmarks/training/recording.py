@@ -13,13 +13,13 @@ from functools import partial
 import numpy as np
 
 from probeselect import solve
-from probeselect.benchmarks.budget import Budget
 from probeselect.benchmarks.comparing.competitors import solver_competitor
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Study
+from probeselect.benchmarks.options import BudgetSpec
 from probeselect.benchmarks.problem import Array, Recipe
 from probeselect.benchmarks.recording.fingerprint import fingerprint
-from probeselect.benchmarks.recording.runs import Run, fresh_copies, isolated
+from probeselect.benchmarks.recording.runs import Trace, fresh_copies, isolated
 from probeselect.benchmarks.recording.store import Job, Record, Store
 from probeselect.benchmarks.recording.tracker import Finished
 from probeselect.models.probe import Probe, probe_turn
@@ -31,14 +31,14 @@ NOISY = "the objective is noisy, and under noise a run does not follow its selec
 
 
 @dataclass(frozen=True)
-class Case:
+class TrainingCase:
     """One problem at one budget.
 
     Each solver scores `earned` if it is chosen after the probe, and `alone` with the whole budget.
     """
 
     recipe: Recipe
-    budget: Budget
+    budget: BudgetSpec
     row: Array
     earned: Array
     alone: Array
@@ -48,13 +48,13 @@ def record_cases(
     recipes: Sequence[Recipe],
     portfolio: Mapping[str, Member],
     probe: Probe,
-    budgets: Sequence[Budget],
+    budgets: Sequence[BudgetSpec],
     store: Store,
     *,
     seed: int,
     workers: int,
     progress: bool,
-) -> tuple[list[Case], list[str]]:
+) -> tuple[list[TrainingCase], list[str]]:
     """Record what is missing. Returns the cases, and a line for each run that failed."""
     competitors = {name: solver_competitor(name, member) for name, member in portfolio.items()}
     study = Study(recipes, list(competitors.values()), budgets, seed)
@@ -91,8 +91,8 @@ def record_cases(
 
 
 def _case(
-    scorer: Scorer, budget: Budget, probe: Probe, record: Record, runs: Mapping[str, Run]
-) -> Case:
+    scorer: Scorer, budget: BudgetSpec, probe: Probe, record: Record, runs: Mapping[str, Trace]
+) -> TrainingCase:
     dimension = scorer.recipe.dimension
     total = budget.evaluations(dimension)
     plan = probe.plan(dimension, total)
@@ -101,7 +101,7 @@ def _case(
     probed = min(float(runs[name].value_at(first + length)) for name, length in plan.items())
     left = total - sum(plan.values())
     resumed = [run.value_at(left + plan.get(name, 0)) for name, run in runs.items()]
-    return Case(
+    return TrainingCase(
         scorer.recipe,
         budget,
         probe.row(trajectories, dimension, total),

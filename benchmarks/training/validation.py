@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.training.recording import Case
+from probeselect.benchmarks.training.recording import TrainingCase
 from probeselect.models.once import DecideOnce
 
 MIXTURES = "manyaffine"
@@ -18,11 +18,11 @@ MIXTURES = "manyaffine"
 class Split:
     """Cases dealt into folds. The interval resamples `groups` whole."""
 
-    cases: Sequence[Case]
+    cases: Sequence[TrainingCase]
     folds: NDArray[np.int64]
     groups: Sequence[str]
 
-    def part(self, fold: int, *, held_out: bool) -> list[Case]:
+    def part(self, fold: int, *, held_out: bool) -> list[TrainingCase]:
         return [self.cases[i] for i in np.flatnonzero((self.folds == fold) == held_out).tolist()]
 
     @property
@@ -58,7 +58,7 @@ class Validation:
         return self.low > 0
 
 
-def by_instance(cases: Sequence[Case], folds: int) -> Split:
+def by_instance(cases: Sequence[TrainingCase], folds: int) -> Split:
     """Hold out members of each family. A member's dimensions, budgets and repeats stay together."""
     labels: dict[str, set[str]] = defaultdict(set)
     for case in cases:
@@ -76,7 +76,7 @@ def by_instance(cases: Sequence[Case], folds: int) -> Split:
     return Split([cases[i] for i in kept], dealt, [groups[i] for i in kept])
 
 
-def by_family(cases: Sequence[Case], folds: int) -> Split:
+def by_family(cases: Sequence[TrainingCase], folds: int) -> Split:
     """Hold out whole families. Mixtures contain every BBOB function, so they take no part."""
     kept = [case for case in cases if case.recipe.family != MIXTURES]
     families = [case.recipe.family for case in kept]
@@ -112,6 +112,6 @@ def validate(split: Split, selectors: Sequence[DecideOnce]) -> Validation:
     )
 
 
-def _label(case: Case) -> str:
+def _label(case: TrainingCase) -> str:
     """The name that a user gave the problem. Built-in ones have none."""
     return str(getattr(case.recipe, "label", ""))

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from probeselect import benchmarks
+from probeselect.benchmarks.options import add_work_options, work_options
 from probeselect.cli import options
 
 
@@ -11,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solvers",
         default="default,cma,pso,de",
-        help="selectors, selector files, single solvers, module:attribute for your own, and the "
-        "peers bipop, lq-cma, scipy-de, dual-annealing, slsqp and ngopt; the first is compared "
+        help="selectors, selector files, single solvers, module:attribute for your own, and "
+        "peers such as bipop, lq-cma, slsqp and optuna; the first is compared "
         "with the rest (default: %(default)s)",
     )
     parser.add_argument(
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ioh-logs", action="store_true", help="also write the runs in IOHprofiler's format"
     )
     options.add_suite_options(parser)
-    options.add_work_options(parser)
+    add_work_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         out=arguments.out,
         ioh_logs=arguments.ioh_logs,
         **options.suite_options(arguments),
-        **options.work_options(arguments),
+        **work_options(arguments),
     )
     print(results)
     print(f"\nWrote {Path(arguments.out, 'report.html')} and {Path(arguments.out, 'scores.csv')}")

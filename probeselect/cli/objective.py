@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from probeselect.benchmarks.importing import imported
+from probeselect.benchmarks.options import imported
 from probeselect.benchmarks.suites import load_suite
 from probeselect.cli.program.command import Command
 from probeselect.cli.program.program import GIVE_UP_AFTER, Program, ProgramFailed

@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-from probeselect.benchmarks.listing import listed
+from probeselect.benchmarks.options import listed
 
 LONGEST_RANGE = 100_000  # no suite has more instances; a slip of the finger could fill the memory
 
@@ -39,7 +39,7 @@ def add_suite_options(parser: argparse.ArgumentParser, *, suite: str = "bbob") -
         "--suite",
         default=suite,
         help="bbob, manyaffine, cec2022, generated or applied, each also as NAME-disguised; "
-        "or module:attribute for your own (default: %(default)s)",
+        "another of the manual's suites; or module:attribute for your own (default: %(default)s)",
     )
     group.add_argument(
         "--functions", type=functions, help="numbers or names, such as 1,8,15-19 (default: all)"
@@ -51,18 +51,3 @@ def add_suite_options(parser: argparse.ArgumentParser, *, suite: str = "bbob") -
 def suite_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `load_suite`."""
     return {name: getattr(arguments, name) for name in ("suite", "functions", "dims", "instances")}
-
-
-def add_work_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that `work_options` reads."""
-    group = parser.add_argument_group("recording")
-    group.add_argument("--store", help="folder of recorded runs, which studies can share")
-    group.add_argument("--workers", type=int, default=-1, help="processes (default: every core)")
-    group.add_argument("--seed", type=int, default=0, help="another seed gives other runs")
-    group.add_argument("--quiet", action="store_true", help="show no progress bar")
-
-
-def work_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keywords `store`, `workers`, `seed` and `progress`."""
-    keywords = {name: getattr(arguments, name) for name in ("store", "workers", "seed")}
-    return {**keywords, "progress": not arguments.quiet}

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from probeselect.benchmarks.recording.workers import check_workers
-from probeselect.cli import options
+from probeselect.benchmarks.options import add_work_options, check_workers
 from probeselect.options import read_seed
 
 # The others are long, and are only written.
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--quick", action="store_true", help="a small version, too small to judge the paper by"
     )
-    options.add_work_options(parser)
+    add_work_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

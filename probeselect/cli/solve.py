@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from probeselect import Result, solve
-from probeselect.benchmarks.budget import Budget
+from probeselect.benchmarks.options import BudgetSpec
 from probeselect.cli.objective import (
     FunctionRaised,
     Subject,
@@ -73,7 +73,7 @@ def _solve(objective: Subject, arguments: argparse.Namespace) -> tuple[Result, i
     """The result, or the run so far, and the exit status."""
     keywords = objective.keywords | {name: getattr(arguments, name) for name in PASSED_ON}
     dimension = len(keywords.get("x0") or keywords["bounds"])
-    budget = Budget.of(arguments.budget).evaluations(dimension)
+    budget = BudgetSpec.of(arguments.budget).evaluations(dimension)
     function, begun = objective.function, False
     _, workers = read_executor(None, arguments.workers)
 

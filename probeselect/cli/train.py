@@ -4,12 +4,11 @@ import argparse
 import json
 from typing import Any
 
+from probeselect.benchmarks.options import add_work_options, work_options
 from probeselect.cli.options import (
     add_suite_options,
-    add_work_options,
     numbers,
     suite_options,
-    work_options,
 )
 from probeselect.models.probe import INPUTS, PROBE_SHARE
 

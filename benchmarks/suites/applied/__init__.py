@@ -9,13 +9,13 @@ from typing import TypedDict
 
 from probeselect.benchmarks.problem import Problem, Recipe
 from probeselect.benchmarks.suites.applied import calibration, control, design, geometry, inference
-from probeselect.benchmarks.suites.applied.task import Task
+from probeselect.benchmarks.suites.applied.task import AppliedTask
 from probeselect.benchmarks.suites.request import DEFAULT_INSTANCES, Request, problem_name
 
 BEST_KNOWN = Path(__file__).with_name("best_known.json")
 FORMAT_VERSION = 1
 
-TASKS: dict[str, Callable[[], Task]] = {
+TASKS: dict[str, Callable[[], AppliedTask]] = {
     task.__name__: task
     for field in (calibration, control, design, geometry, inference)
     for task in field.TASKS

@@ -12,7 +12,7 @@ import numpy as np
 
 from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.suites.applied import BEST_KNOWN, FORMAT_VERSION, TASKS, Record
-from probeselect.benchmarks.suites.applied.task import Task
+from probeselect.benchmarks.suites.applied.task import AppliedTask
 from probeselect.benchmarks.suites.request import Request
 
 LOCAL_STARTS = 30
@@ -24,7 +24,7 @@ FAILED = 1e30  # finite, as the local solvers need
 class Search:
     """Solvers work in the unit box, which without bounds spans zero to twice x0."""
 
-    def __init__(self, task: Task, seed: int) -> None:
+    def __init__(self, task: AppliedTask, seed: int) -> None:
         problem = task.problem("")
         self.objective = problem.objective
         self.bounded = task.bounds is not None

@@ -6,7 +6,7 @@ from math import exp, log, pow
 import numpy as np
 
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.suites.applied.task import Task, fitted, scatter
+from probeselect.benchmarks.suites.applied.task import AppliedTask, fitted, scatter
 
 Rates = Callable[[float, float], tuple[float, float]]
 
@@ -25,7 +25,7 @@ def _integrated(rates: Rates, u: float, v: float, step: float, steps: int) -> li
     return path
 
 
-def predator_prey() -> Task:
+def predator_prey() -> AppliedTask:
     """Lotka-Volterra rates and initial populations, from twenty years of counts."""
 
     def model(birth: float, loss: float, death: float, gain: float, *start: float) -> list[float]:
@@ -36,10 +36,10 @@ def predator_prey() -> Task:
 
     truth = (0.55, 0.028, 0.8, 0.024, 33, 6)
     bounds = [(0.05, 2), (0.001, 0.1), (0.05, 2), (0.001, 0.1), (5, 80), (1, 40)]
-    return Task(fitted("predator_prey", model, truth, 3), bounds, hint=truth)
+    return AppliedTask(fitted("predator_prey", model, truth, 3), bounds, hint=truth)
 
 
-def neuron() -> Task:
+def neuron() -> AppliedTask:
     """The FitzHugh-Nagumo oscillator, from its voltage alone."""
 
     def model(a: float, b: float, c: float) -> list[float]:
@@ -49,10 +49,12 @@ def neuron() -> Task:
         return _integrated(rates, -1, 1, 0.25, 80)[::2]
 
     truth = (0.2, 0.2, 3)
-    return Task(fitted("neuron", model, truth, 0.1), [(-1, 2), (-1, 2), (0.5, 6)], hint=truth)
+    return AppliedTask(
+        fitted("neuron", model, truth, 0.1), [(-1, 2), (-1, 2), (0.5, 6)], hint=truth
+    )
 
 
-def fermenter() -> Task:
+def fermenter() -> AppliedTask:
     """Monod growth with decay in a batch culture, from biomass and substrate."""
 
     def model(top: float, half: float, gain: float, decay: float, seed: float) -> list[float]:
@@ -63,10 +65,12 @@ def fermenter() -> Task:
         return _integrated(rates, seed, 20, 0.5, 48)
 
     truth = (0.45, 6, 0.48, 0.03, 0.15)
-    return Task(fitted("fermenter", model, truth, 0.15), x0=(0.2, 2, 0.8, 0.01, 0.5), hint=truth)
+    return AppliedTask(
+        fitted("fermenter", model, truth, 0.15), x0=(0.2, 2, 0.8, 0.01, 0.5), hint=truth
+    )
 
 
-def drug_clearance() -> Task:
+def drug_clearance() -> AppliedTask:
     """Two compartments with saturable elimination, from log concentrations after three doses."""
 
     def model(top: float, half: float, out: float, back: float, volume: float) -> Array:
@@ -80,10 +84,10 @@ def drug_clearance() -> Task:
     truth = (40, 4, 0.6, 0.25, 18)
     bounds = [(1, 500), (0.1, 50), (0.01, 3), (0.01, 3), (2, 100)]
     cost = fitted("drug_clearance", model, truth, 0.05)
-    return Task(cost, bounds, x0=(10, 10, 0.2, 0.1, 40), hint=truth)
+    return AppliedTask(cost, bounds, x0=(10, 10, 0.2, 0.1, 40), hint=truth)
 
 
-def epidemic() -> Task:
+def epidemic() -> AppliedTask:
     """An SEIR model with a lockdown on an unknown day, from log daily case counts."""
 
     def model(*parameters: float) -> Array:
@@ -101,10 +105,10 @@ def epidemic() -> Task:
 
     truth = (0.75, 0.25, 0.18, 40, 42, 0.7, 0.3)
     bounds = [(0.1, 2), (0.05, 1), (0.05, 0.5), (1, 1000), (10, 90), (0, 1), (0.01, 1)]
-    return Task(fitted("epidemic", model, truth, 0.08), bounds, hint=truth)
+    return AppliedTask(fitted("epidemic", model, truth, 0.08), bounds, hint=truth)
 
 
-def catchment() -> Task:
+def catchment() -> AppliedTask:
     """A rainfall-runoff model: a soil store that spills into quick and slow reservoirs."""
     rain = (12 * np.maximum(scatter("rain", 120) - 0.3, 0) ** 1.5).tolist()
 
@@ -124,10 +128,10 @@ def catchment() -> Task:
 
     truth = (90, 2.5, 0.65, 0.5, 0.03, 2)
     bounds = [(20, 600), (0.2, 6), (0, 1), (0.1, 0.95), (0.001, 0.1), (0, 6)]
-    return Task(fitted("catchment", model, truth, 0.1), bounds, hint=truth)
+    return AppliedTask(fitted("catchment", model, truth, 0.1), bounds, hint=truth)
 
 
-def solar_cell() -> Task:
+def solar_cell() -> AppliedTask:
     """The double-diode model's implicit equation, on a measured current-voltage curve."""
     thermal = 0.0264
     junction = np.linspace(-0.2, 0.59, 30)
@@ -147,10 +151,10 @@ def solar_cell() -> Task:
         return np.sqrt(residuals.dot(residuals) / residuals.size)
 
     bounds = [(0, 0.5), (0, 1), (1, 100), (0, 1e-6), (0, 1e-5), (1, 2), (1, 2)]
-    return Task(cost, bounds, hint=truth)
+    return AppliedTask(cost, bounds, hint=truth)
 
 
-def vapour_liquid() -> Task:
+def vapour_liquid() -> AppliedTask:
     """Wilson's two interaction energies for a binary mixture, from log activity coefficients."""
     shares = np.linspace(0.05, 0.95, 12).tolist()
 
@@ -164,10 +168,10 @@ def vapour_liquid() -> Task:
         return logs
 
     truth = (1600, 4000)
-    return Task(fitted("vapour_liquid", model, truth, 0.01), [(-8e3, 8e4)] * 2, hint=truth)
+    return AppliedTask(fitted("vapour_liquid", model, truth, 0.01), [(-8e3, 8e4)] * 2, hint=truth)
 
 
-def impedance() -> Task:
+def impedance() -> AppliedTask:
     """A battery's equivalent circuit, with two depressed arcs and diffusion, from its spectrum."""
     s = 2j * np.pi * np.logspace(-2, 4, 30)
 
@@ -178,7 +182,7 @@ def impedance() -> Task:
 
     truth = (0.02, 0.012, 0.3, 0.8, 0.035, 6, 0.88, 0.004)
     guess = (0.01, 0.03, 0.1, 0.9, 0.02, 1, 0.7, 0.01)
-    return Task(fitted("impedance", model, truth, 2e-4), x0=guess, hint=truth)
+    return AppliedTask(fitted("impedance", model, truth, 2e-4), x0=guess, hint=truth)
 
 
 TASKS = (

@@ -4,10 +4,10 @@ from math import cos, exp, sin
 
 import numpy as np
 
-from probeselect.benchmarks.suites.applied.task import Task
+from probeselect.benchmarks.suites.applied.task import AppliedTask
 
 
-def pid() -> Task:
+def pid() -> AppliedTask:
     """Time-weighted absolute error of a saturating PID loop on a plant with lags and dead time."""
     step, delay = 0.2, 5
 
@@ -26,10 +26,10 @@ def pid() -> Task:
             total += (k % 100 + 1) * abs(error)
         return total * step * step
 
-    return Task(cost, [(0.01, 20), (0.1, 30), (0, 5)])
+    return AppliedTask(cost, [(0.01, 20), (0.1, 30), (0, 5)])
 
 
-def cart_pole() -> Task:
+def cart_pole() -> AppliedTask:
     """Four feedback gains that catch a leaning pole on a cart, with limited force."""
     step = 0.04
 
@@ -48,10 +48,10 @@ def cart_pole() -> Task:
             total += place * place + 5 * angle * angle + 0.01 * force * force
         return total * step
 
-    return Task(cost, x0=(1, 1, 20, 2))
+    return AppliedTask(cost, x0=(1, 1, 20, 2))
 
 
-def suspension() -> Task:
+def suspension() -> AppliedTask:
     """A quarter car's springs and dampers: ride comfort, within limits on travel and tyre load."""
     s = 2j * np.pi * np.geomspace(0.3, 25, 60)
     road = np.sqrt(2e-4 * np.gradient(abs(s)) / np.pi) / abs(s)
@@ -69,10 +69,10 @@ def suspension() -> Task:
         excess = np.maximum(np.array(motions) / [0.008, 0.003, 0.004] - 1, 0)
         return comfort + 20 * excess.sum()
 
-    return Task(cost, [(5e3, 8e4), (100, 8e3), (0, 200), (2e3, 1e5), (50, 3e3)])
+    return AppliedTask(cost, [(5e3, 8e4), (100, 8e3), (0, 200), (2e3, 1e5), (50, 3e3)])
 
 
-def batch_reactor() -> Task:
+def batch_reactor() -> AppliedTask:
     """Ten temperatures that maximise the intermediate B in A -> B -> C."""
 
     def cost(*temperatures: float) -> float:
@@ -84,10 +84,10 @@ def batch_reactor() -> Task:
                 a, b = a - made, (b * fading + made) * fading
         return -b
 
-    return Task(cost, [(298, 398)] * 10)
+    return AppliedTask(cost, [(298, 398)] * 10)
 
 
-def swing_up() -> Task:
+def swing_up() -> AppliedTask:
     """Sixteen torques, each too weak to lift a pendulum, that swing it upright and stop it."""
     step = 0.08
 
@@ -100,10 +100,10 @@ def swing_up() -> Task:
                 angle += step * spin
         return 20 * (1 + cos(angle)) + 2 * spin * spin + 0.1 * effort
 
-    return Task(cost, [(-1.6, 1.6)] * 16)
+    return AppliedTask(cost, [(-1.6, 1.6)] * 16)
 
 
-def brachistochrone() -> Task:
+def brachistochrone() -> AppliedTask:
     """The depths of twenty joints in the fastest slide, with friction, between two points."""
     joints = 20
     run = 2 / (joints + 1)
@@ -114,7 +114,7 @@ def brachistochrone() -> Task:
         speeds = np.sqrt(2 * 9.81 * (path - lost))
         return (2 * np.hypot(run, path[1:] - path[:-1]) / (speeds[1:] + speeds[:-1])).sum()
 
-    return Task(cost, x0=np.linspace(0, 0.7, joints + 2)[1:-1].tolist())
+    return AppliedTask(cost, x0=np.linspace(0, 0.7, joints + 2)[1:-1].tolist())
 
 
 TASKS = (pid, cart_pole, suspension, batch_reactor, swing_up, brachistochrone)

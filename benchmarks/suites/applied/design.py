@@ -8,10 +8,10 @@ from math import hypot, pi, sqrt
 
 import numpy as np
 
-from probeselect.benchmarks.suites.applied.task import Task, violation
+from probeselect.benchmarks.suites.applied.task import AppliedTask, violation
 
 
-def coil_spring() -> Task:
+def coil_spring() -> AppliedTask:
     """The lightest tension spring, within limits on deflection, stress, surge and diameter."""
 
     def cost(wire: float, coil: float, turns: float) -> float:
@@ -24,10 +24,10 @@ def coil_spring() -> Task:
         )
         return (turns + 2) * coil * wire**2 + excess
 
-    return Task(cost, [(0.05, 2), (0.25, 1.3), (2, 15)])
+    return AppliedTask(cost, [(0.05, 2), (0.25, 1.3), (2, 15)])
 
 
-def pressure_vessel() -> Task:
+def pressure_vessel() -> AppliedTask:
     """The cheapest cylinder with hemispherical heads that holds a given volume."""
 
     def cost(shell: float, head: float, radius: float, length: float) -> float:
@@ -37,10 +37,10 @@ def pressure_vessel() -> Task:
         excess = violation(0.0193 * radius / shell, 0.00954 * radius / head, 1296000 / volume)
         return price + 1e5 * excess
 
-    return Task(cost, [(0.0625, 6.1875)] * 2 + [(10, 200)] * 2)
+    return AppliedTask(cost, [(0.0625, 6.1875)] * 2 + [(10, 200)] * 2)
 
 
-def welded_beam() -> Task:
+def welded_beam() -> AppliedTask:
     """The cheapest welded cantilever, within limits on shear, bending, sag and buckling."""
     load, span, young, rigidity = 6000, 14, 30e6, 12e6
 
@@ -61,10 +61,10 @@ def welded_beam() -> Task:
         )
         return 1.10471 * weld**2 * seam + 0.04811 * height * width * (span + seam) + 100 * excess
 
-    return Task(cost, [(0.1, 2), (0.1, 10), (0.1, 10), (0.1, 2)])
+    return AppliedTask(cost, [(0.1, 2), (0.1, 10), (0.1, 10), (0.1, 2)])
 
 
-def speed_reducer() -> Task:
+def speed_reducer() -> AppliedTask:
     """The lightest gearbox, within limits on its teeth and its two shafts."""
 
     def cost(face: float, module: float, teeth: float, *shafts: float) -> float:
@@ -87,12 +87,12 @@ def speed_reducer() -> Task:
             (1.1 * bore2 + 1.9) / span2,
         )
 
-    return Task(
+    return AppliedTask(
         cost, [(2.6, 3.6), (0.7, 0.8), (17, 28), (7.3, 8.3), (7.3, 8.3), (2.9, 3.9), (5, 5.5)]
     )
 
 
-def ten_bar_truss() -> Task:
+def ten_bar_truss() -> AppliedTask:
     """The lightest ten-bar cantilever, within limits on stress and displacement."""
     nodes = 360.0 * np.array([(2, 1), (2, 0), (1, 1), (1, 0), (0, 1), (0, 0)])
     bars = [(4, 2), (2, 0), (5, 3), (3, 1), (2, 3), (0, 1), (4, 3), (5, 2), (2, 1), (3, 0)]
@@ -109,10 +109,10 @@ def ten_bar_truss() -> Task:
         ratios = abs(np.concatenate([young * strain.dot(shifts) / 25, shifts / 2]))
         return 0.1 * volumes.sum() + 1e5 * violation(*ratios.tolist())
 
-    return Task(cost, [(0.1, 35)] * 10, x0=[10] * 10)
+    return AppliedTask(cost, [(0.1, 35)] * 10, x0=[10] * 10)
 
 
-def coating() -> Task:
+def coating() -> AppliedTask:
     """Six alternating layers, in nanometres, that least reflect visible light from glass."""
     wavenumbers = 2 * np.pi / np.linspace(420, 680, 20)
 
@@ -123,10 +123,10 @@ def coating() -> Task:
             admittance = (admittance + index * turn) / (1 + admittance * turn / index)
         return np.mean(abs((1 - admittance) / (1 + admittance)) ** 2)
 
-    return Task(cost, [(0, 200)] * 6)
+    return AppliedTask(cost, [(0, 200)] * 6)
 
 
-def antenna() -> Task:
+def antenna() -> AppliedTask:
     """Eight gaps, in wavelengths, of a symmetric line array with the lowest peak side lobe."""
     directions = 2 * np.pi * np.linspace(0.13, 1, 120)
 
@@ -134,10 +134,10 @@ def antenna() -> Task:
         places = np.cumsum(gaps) - gaps[0] / 2
         return abs(np.cos(np.outer(places, directions)).sum(axis=0)).max() / len(gaps)
 
-    return Task(cost, [(0.25, 1)] * 8, x0=[0.5] * 8)
+    return AppliedTask(cost, [(0.25, 1)] * 8, x0=[0.5] * 8)
 
 
-def dispatch() -> Task:
+def dispatch() -> AppliedTask:
     """Seven generators with valve-point costs. The last makes up the demand, in megawatts."""
     least = np.array([50, 40, 40, 30, 20, 20, 100])
     most = np.array([350, 300, 250, 180, 150, 120, 550])
@@ -154,10 +154,10 @@ def dispatch() -> Task:
 
     # The best of all ways to put six of the generators at a valve point or a limit.
     hint = (199.6, 180.97, 160.83, 30, 101.6, 57.4)
-    return Task(cost, list(zip(least[:-1], most[:-1], strict=True)), hint=hint)
+    return AppliedTask(cost, list(zip(least[:-1], most[:-1], strict=True)), hint=hint)
 
 
-def ladder_filter() -> Task:
+def ladder_filter() -> AppliedTask:
     """Seven lossy inductors and capacitors that best meet a low-pass mask, in the worst case."""
     s = 1j * np.concatenate([np.linspace(0.05, 1, 25), [1.4, 1.7, 2.5]])
 
@@ -172,7 +172,7 @@ def ladder_filter() -> Task:
         loss = 20 * np.log10(abs(volts + amperes) / 2)
         return max(loss[:25].max(), 35 / max(loss[25:].min(), 1) * 1.5)
 
-    return Task(cost, [(0.1, 5)] * 7)
+    return AppliedTask(cost, [(0.1, 5)] * 7)
 
 
 TASKS = (

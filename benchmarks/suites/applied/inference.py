@@ -5,11 +5,11 @@ from math import exp, log, sqrt
 import numpy as np
 
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.suites.applied.task import Task, fitted, scatter
+from probeselect.benchmarks.suites.applied.task import AppliedTask, fitted, scatter
 from probeselect.benchmarks.suites.request import seeded
 
 
-def garch() -> Task:
+def garch() -> AppliedTask:
     """The Gaussian likelihood of GARCH(1, 1) on 300 daily returns, in percent."""
     truth = (0.05, 0.08, 0.15, 0.8)
     returns, variance = [], 1.6
@@ -25,10 +25,10 @@ def garch() -> Task:
             variance = floor + reaction * square + memory * variance
         return total / 2
 
-    return Task(cost, [(-1, 1), (1e-6, 5), (0, 1), (0, 1)], hint=truth)
+    return AppliedTask(cost, [(-1, 1), (1e-6, 5), (0, 1), (0, 1)], hint=truth)
 
 
-def floods() -> Task:
+def floods() -> AppliedTask:
     """A generalised extreme-value law with a trend. It is undefined if a flood lies outside it."""
     years = np.arange(80)
     exponential = seeded("applied/floods").exponential(size=years.size)
@@ -40,10 +40,10 @@ def floods() -> Task:
             return np.nan
         return years.size * log(spread) + (1 + 1 / tail) * logs.sum() + np.exp(-logs / tail).sum()
 
-    return Task(cost, x0=(1200, 0.5, 500, 0.05), hint=(900, 2, 250, 0.2))
+    return AppliedTask(cost, x0=(1200, 0.5, 500, 0.05), hint=(900, 2, 250, 0.2))
 
 
-def aftershocks() -> Task:
+def aftershocks() -> AppliedTask:
     """The likelihood of a self-exciting process with a fast and a slow decay."""
     rng = seeded("applied/aftershocks")
     span, truth = 200, (0.3, 0.35, 12, 0.3, 0.5)
@@ -64,10 +64,10 @@ def aftershocks() -> Task:
             total - (fast * np.expm1(-fast_rate * left) + slow * np.expm1(-slow_rate * left)).sum()
         )
 
-    return Task(cost, [(1e-3, 5), (0, 1), (0.01, 100), (0, 1), (0.01, 100)], hint=truth)
+    return AppliedTask(cost, [(1e-3, 5), (0, 1), (0.01, 100), (0, 1), (0.01, 100)], hint=truth)
 
 
-def regimes() -> Task:
+def regimes() -> AppliedTask:
     """The likelihood of a two-state hidden Markov model, by the forward algorithm."""
     truth = (1, -0.5, 0.6, 1.5, 0.95, 0.88)
     switches = seeded("applied/switches").random(150)
@@ -87,10 +87,10 @@ def regimes() -> Task:
             belief = 1 - stay_wild + (stay_calm + stay_wild - 1) * calm / either
         return total
 
-    return Task(cost, [(-5, 5)] * 2 + [(0.2, 5)] * 2 + [(0.01, 0.999)] * 2, hint=truth)
+    return AppliedTask(cost, [(-5, 5)] * 2 + [(0.2, 5)] * 2 + [(0.01, 0.999)] * 2, hint=truth)
 
 
-def kriging() -> Task:
+def kriging() -> AppliedTask:
     """A Gaussian process's five length scales, signal and noise, by marginal likelihood."""
     from scipy.linalg.lapack import dposv
 
@@ -105,10 +105,10 @@ def kriging() -> Task:
         root, weights, failed = dposv(kernel + noise**2 * identity, values)
         return np.nan if failed else values.dot(weights) / 2 + np.log(root.diagonal()).sum()
 
-    return Task(cost, [(0.1, 100), (0.01, 10)] + [(0.05, 20)] * 5, x0=[1] * 7)
+    return AppliedTask(cost, [(0.1, 100), (0.01, 10)] + [(0.05, 20)] * 5, x0=[1] * 7)
 
 
-def volatility_smile() -> Task:
+def volatility_smile() -> AppliedTask:
     """The five parameters of the SVI curve, from implied volatilities at fifteen strikes."""
     strikes = np.linspace(-0.5, 0.35, 15)
 
@@ -118,7 +118,7 @@ def volatility_smile() -> Task:
 
     truth = (0.015, 0.14, -0.55, 0.06, 0.16)
     bounds = [(-0.5, 0.5), (0, 2), (-1, 1), (-1, 1), (0.001, 2)]
-    return Task(fitted("volatility_smile", model, truth, 1e-3), bounds, hint=truth)
+    return AppliedTask(fitted("volatility_smile", model, truth, 1e-3), bounds, hint=truth)
 
 
 TASKS = (garch, floods, aftershocks, regimes, kriging, volatility_smile)

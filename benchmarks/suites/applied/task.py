@@ -11,7 +11,7 @@ from probeselect.benchmarks.suites.request import seeded
 
 
 @dataclass(frozen=True)
-class Task:
+class AppliedTask:
     """`cost` takes the variables as separate floats.
 
     `hint` is a privileged start, such as the parameters behind synthetic data. Only the search for

@@ -15,7 +15,7 @@ class Curve(NamedTuple):
     variables: Variables
 
 
-class Layout(NamedTuple):
+class CurveLayout(NamedTuple):
     """A sum of terms, measured in several channels that differ in the terms' amplitudes."""
 
     terms: int
@@ -23,22 +23,22 @@ class Layout(NamedTuple):
     baseline: int
 
 
-def _layout(draw: Draw, dimension: int, shape_size: int, max_terms: int) -> Layout:
+def _layout(draw: Draw, dimension: int, shape_size: int, max_terms: int) -> CurveLayout:
     baseline = min(draw.pick(0, 0, 1, 1, 2, 3), max(0, dimension - shape_size - 1))
     rest = dimension - baseline
     terms = min(ceil(rest / (shape_size + 1)), max_terms)
     if draw.chance(0.2):
         terms = draw.count(ceil(terms / 2), terms)
-    return Layout(terms, max(1, ceil(rest / terms) - shape_size), baseline)
+    return CurveLayout(terms, max(1, ceil(rest / terms) - shape_size), baseline)
 
 
-def _times(draw: Draw, layout: Layout) -> Array:
+def _times(draw: Draw, layout: CurveLayout) -> Array:
     size = draw.count(12, 30) + 6 * layout.terms
     return np.linspace(1 / size, 1, size) if draw.chance(0.7) else draw.spaced(0, 1, size)
 
 
 def _summed(
-    draw: Draw, layout: Layout, times: Array, basis: Callable[..., Array], *shape: Variables
+    draw: Draw, layout: CurveLayout, times: Array, basis: Callable[..., Array], *shape: Variables
 ) -> Curve:
     """Amplitudes times `basis`, which gets a column for each of the shape's groups."""
     terms, channels, baseline = layout

@@ -1,23 +1,19 @@
-"""Constrained designs from the engineering literature, beside SciPy's differential evolution."""
+"""Designs from the engineering literature, with cheap constraints."""
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.optimize import NonlinearConstraint, differential_evolution
+from scipy.optimize import NonlinearConstraint
 
-from probeselect import solve
-from probeselect.benchmarks.problem import APPLIED_TARGETS, Array
-from probeselect.benchmarks.recording.tracker import Finished
-
-BUDGETS = (50, 500)
+from probeselect.benchmarks.problem import Array, Problem, Recipe
+from probeselect.benchmarks.suites.made import Made
+from probeselect.benchmarks.suites.request import DEFAULT_INSTANCES, Request
 
 
 @dataclass(frozen=True)
-class Design:
+class _ConstrainedDesign:
     """Feasible where every one of `excess` is at most 0. `best` is the best known cost."""
 
     cost: Callable[[Array], float]
@@ -68,25 +64,25 @@ def _beam(x: Array) -> list[float]:
 
 
 DESIGNS = {
-    "three-bar truss": Design(
+    "three_bar_truss": _ConstrainedDesign(
         lambda x: 100 * (2 * math.sqrt(2) * x[0] + x[1]), _truss, [(1e-3, 1)] * 2, 263.8958434
     ),
-    "spring": Design(
+    "spring": _ConstrainedDesign(
         lambda x: (x[2] + 2) * x[1] * x[0] ** 2,
         _spring,
         [(0.05, 2), (0.25, 1.3), (2, 15)],
         0.01266523279,
     ),
-    "pressure vessel": Design(
+    "pressure_vessel": _ConstrainedDesign(
         _vessel_cost, _vessel, [(0, 99), (0, 99), (10, 200), (10, 200)], 5885.332774
     ),
-    "welded beam": Design(
+    "welded_beam": _ConstrainedDesign(
         lambda x: 1.10471 * x[0] ** 2 * x[1] + 0.04811 * x[2] * x[3] * (14 + x[1]),
         _beam,
         [(0.1, 2), (0.1, 10), (0.1, 10), (0.1, 2)],
         1.724852309,
     ),
-    "cantilever": Design(
+    "cantilever": _ConstrainedDesign(
         lambda x: 0.0624 * x.sum(),
         lambda x: [float(x**-3 @ [61, 37, 19, 7, 1]) - 1],
         [(0.01, 100)] * 5,
@@ -95,40 +91,20 @@ DESIGNS = {
 }
 
 
-def _differential_evolution(design: Design, budget: int, seed: int) -> float:
-    """Like ours, it calls the cost at feasible points only, and its constraint calls are free."""
-    values: list[float] = []
-
-    def cost(x: Array) -> float:
-        values.append(design.cost(x))
-        if len(values) == budget:
-            raise Finished
-        return values[-1]
-
-    constraint = NonlinearConstraint(design.excess, -np.inf, 0)
-    options = {"tol": 1e-12, "maxiter": 10**6, "polish": False, "rng": np.random.default_rng(seed)}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            while True:
-                differential_evolution(cost, design.bounds, constraints=constraint, **options)
-        except Finished:
-            return min(values)
+def _posed(recipe: Made) -> Problem:
+    design = DESIGNS[recipe.family]
+    limits = NonlinearConstraint(design.excess, -np.inf, 0)
+    return Problem(
+        "", design.cost, design.bounds, optimum=design.best, constraints=limits, tolerance=0.0
+    )
 
 
-def measure(seeds: Sequence[int]) -> Iterator[dict[str, Any]]:
-    """Our worst relative error at 500d, and mean scores, with SciPy given twice the budget."""
-    for name, design in DESIGNS.items():
-        row: dict[str, Any] = {"design": name, "d": len(design.bounds)}
-        constraint = NonlinearConstraint(design.excess, -np.inf, 0)
-        for multiple in BUDGETS:
-            budget = multiple * len(design.bounds)
-            ours = [
-                solve(design.cost, budget, design.bounds, constraints=constraint, seed=seed).fun
-                for seed in seeds
-            ]
-            theirs = [_differential_evolution(design, 2 * budget, seed) for seed in seeds]
-            errors = np.array([ours, theirs]) / design.best - 1
-            scores = (errors[..., None] <= APPLIED_TARGETS).mean(axis=(1, 2))
-            row[f"score {multiple}d"], row[f"SciPy DE {2 * multiple}d"] = scores
-        yield row | {f"worst error {multiple}d": errors[0].max()}
+def constrained_recipes(request: Request) -> list[Recipe]:
+    sizes = {name: len(DESIGNS[name].bounds) for name in request.choose("design", DESIGNS)}
+    dims = request.filter_dims(sizes.values())
+    return [
+        Made("constrained", name, size, instance, _posed)
+        for name, size in sizes.items()
+        for instance in request.instances or DEFAULT_INSTANCES
+        if size in dims
+    ]

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from probeselect.benchmarks.budget import budgets_of
 from probeselect.benchmarks.comparing.competitors import competitors_of
 from probeselect.benchmarks.comparing.results import Results
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Runs, Study
+from probeselect.benchmarks.options import budgets_of, check_workers
 from probeselect.benchmarks.problem import Problem
 from probeselect.benchmarks.recording.store import Store
-from probeselect.benchmarks.recording.workers import check_workers
 from probeselect.benchmarks.report.ioh_logs import write_ioh_logs
 from probeselect.benchmarks.suites import load_suite
 from probeselect.options import read_seed

@@ -1,10 +1,14 @@
 """Results as tables of text, which the terminal and the page share."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from probeselect.benchmarks.comparing.results import Results
+if TYPE_CHECKING:
+    from probeselect.benchmarks.comparing.results import Results
 
 MOST_ERRORS = 3  # for each competitor; messages that hold a value are all different
 
