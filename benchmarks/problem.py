@@ -37,7 +37,8 @@ class Problem:
     outputs
         Which of `"residuals"`, `"constraints"` and `"equalities"` the objective's `Outputs` hold.
     tolerance
-        A point is feasible if it violates no constraint, of either kind, by more than this.
+        A point is feasible if it violates no constraint, of either kind, by more than this. An
+        array has an entry for each of the outputs' constraints, and then for each equality.
     noiseless, rough
         The objective without its flaws, by which runs are scored; and whether those flaws repeat
         at a point (few digits, jitter, crashes), unlike noise.
@@ -60,7 +61,7 @@ class Problem:
     rough: bool = False
     outputs: tuple[str, ...] = ()
     constraints: Any = None
-    tolerance: float = 1e-6
+    tolerance: float | Array = 1e-6
     workers: int = 1
     durations: tuple[int, ...] = (1,)
 

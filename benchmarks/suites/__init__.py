@@ -9,7 +9,7 @@ from probeselect.benchmarks.suites.request import Request
 from probeselect.benchmarks.suites.user import user_recipes
 from probeselect.options import unknown
 
-__all__ = ["SUITES", "load_suite"]
+__all__ = ["SUITES", "TRACKS", "load_suite"]
 
 # The module that lists each suite, imported on use because some load ioh or scipy.
 _MODULES = {
@@ -26,7 +26,9 @@ _MODULES = {
 }
 # A disguise rescales a box and a number, so it fits only the suites that have no more than those.
 _PLAIN = ("bbob", "manyaffine", "cec2022", "generated", "applied")
-SUITES = (*_MODULES, *(name + SUFFIX for name in _PLAIN))
+TRACKS = ("fits", "limits")
+_SHARES = tuple(track + share for track in TRACKS for share in ("", "-tuning", "-training"))
+SUITES = (*_MODULES, *(name + SUFFIX for name in _PLAIN), *_SHARES)
 
 
 def load_suite(
@@ -46,10 +48,10 @@ def load_suite(
     functions
         BBOB or CEC2022 numbers, or names of families or problems. By default, all.
     dims
-        Numbers of variables: by default 5 and 10, and 10 for CEC2022. The problems of `applied`
-        and of a user's suite have their own, and `dims` filters them.
+        Numbers of variables: by default 5 and 10, and 10 for CEC2022. The problems of `applied`,
+        of the tracks and of a user's suite have their own, and `dims` filters them.
     instances
-        By default 1 to 5, and for a user's suite each problem once.
+        By default 1 to 5, and for a track or a user's suite each problem once.
 
     Examples
     --------
@@ -61,6 +63,10 @@ def load_suite(
         return user_recipes(suite, request)
     if suite not in SUITES:
         raise ValueError(f"{unknown('suite', suite, SUITES)}, or your own as 'module:attribute'")
+    if suite in _SHARES:
+        from probeselect.benchmarks.suites.tracks import track_recipes
+
+        return track_recipes(suite, request)
     plain = suite.removesuffix(SUFFIX)
     module = import_module(f"{__name__}.{_MODULES[plain]}")
     recipes: list[Recipe] = getattr(module, f"{plain.replace('-', '_')}_recipes")(request)

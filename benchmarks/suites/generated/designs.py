@@ -1,7 +1,8 @@
 """Designs whose constraints are folded into the cost as penalties.
 
 Each is convex, in the variables or in their logarithms. The optimum and its multipliers are drawn
-first, and the cost is then completed so that the optimality conditions hold there.
+first, and the cost is then completed so that the optimality conditions hold there. A quadratic
+penalty's optimum breaks its limits a little, so the outputs state limits that are wider by as much.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import numpy as np
 
 from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.suites.generated.draft import Draft, Draw, Function
+from probeselect.problem.outputs import Outputs
 
 # Given the multipliers: the constraints' values at the optimum, and the penalty on violations.
 Penalty = Callable[[Draw, Array], tuple[Array, Function]]
@@ -61,13 +63,21 @@ def _posynomial(draw: Draw, dimension: int, penalty: Penalty) -> Draft:
     variables = draw.positive(draw.magnitudes(0.3, 3, dimension))
     best, split = variables.best, len(stresses)
 
-    def objective(x: Array) -> object:
+    def design(x: Array) -> tuple[float, Array]:
         terms = np.exp(exponents.dot(np.log(x / best)))
-        return costs.dot(terms[split:]) + charge(np.maximum(loads.dot(terms[:split]) - 1, 0))
+        return costs.dot(terms[split:]), loads.dot(terms[:split]) - 1
+
+    def objective(x: Array) -> object:
+        cost, excess = design(x)
+        return cost + charge(np.maximum(excess, 0))
+
+    def outputs(x: Array) -> Outputs:
+        cost, excess = design(x)
+        return Outputs(cost, constraints=excess - levels)
 
     # Nobody allows a size of zero.
     lower = np.maximum(variables.lower, best * 1e-2)
-    return Draft(objective, variables._replace(lower=lower))
+    return Draft(objective, variables._replace(lower=lower), outputs=outputs)
 
 
 def exact_penalty(draw: Draw, dimension: int) -> Draft:
@@ -92,15 +102,23 @@ def allocation(draw: Draw, dimension: int) -> Draft:
     fixed_cost = multipliers.sum()
     equality = draw.chance(0.5)
 
-    def objective(x: Array) -> object:
+    def design(x: Array) -> tuple[float, Array]:
         step = x - best
-        exposure, excess = risk.dot(step), usage.dot(step) + margins
+        exposure = risk.dot(step)
+        return fixed_cost + exposure.dot(exposure) + slope.dot(step), usage.dot(step) + margins
+
+    def objective(x: Array) -> object:
+        cost, excess = design(x)
         if equality:
             excess[0] = abs(excess[0])
-        cost = fixed_cost + exposure.dot(exposure) + slope.dot(step)
         return cost + charge(np.maximum(excess, 0))
 
-    return Draft(objective, variables)
+    def outputs(x: Array) -> Outputs:
+        cost, excess = design(x)
+        equalities, constraints = np.split(excess - levels, [int(equality)])
+        return Outputs(cost, constraints=constraints, equalities=equalities)
+
+    return Draft(objective, variables, outputs=outputs)
 
 
 def control(draw: Draw, dimension: int) -> Draft:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probeselect.benchmarks.problem import Array
+from probeselect.problem.outputs import Outputs
 
 Option = TypeVar("Option")
 Function = Callable[[Array], Any]
@@ -33,7 +34,8 @@ class Draft:
 
     It may have more variables than were asked for: the surplus is then held at its optimal values.
     Unless `needs_bounds`, no point outside the box is better. `unit` defaults to the optimum's
-    magnitude, and `noise` turns a true value into an observed one.
+    magnitude, and `noise` turns a true value into an observed one. `outputs` gives the residuals
+    or the constraints that the objective folds into one number, and has the same optimal point.
     """
 
     objective: Function
@@ -41,6 +43,7 @@ class Draft:
     unit: float | None = None
     needs_bounds: bool = False
     noise: Callable[[float], float] | None = None
+    outputs: Callable[[Array], Outputs] | None = None
 
     @property
     def optimum(self) -> float:

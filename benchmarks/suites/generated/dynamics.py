@@ -8,6 +8,7 @@ from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.suites.generated.curves import Curve
 from probeselect.benchmarks.suites.generated.draft import Draft, Draw
 from probeselect.benchmarks.suites.generated.fits import least_squares
+from probeselect.problem.outputs import Outputs
 
 KINETIC_DOUBLINGS = 9
 FIRST_STEP = 0.01
@@ -60,16 +61,22 @@ def feedback(draw: Draw, dimension: int) -> Draft:
 
     # With Riccati's solution as the terminal cost, a finite horizon costs `least` plus a sum of
     # squares in the gains' error.
-    def objective(x: Array) -> object:
+    def errors(x: Array) -> Array:
         gains = x.reshape(inputs, size)
         loop, states = plant - drive.dot(gains), starts
         for _ in range(FEEDBACK_DOUBLINGS):
             states = np.concatenate([states, loop.dot(states)], axis=1)
             loop = loop.dot(loop)
-        excess = root.dot(gains - best).dot(states).ravel()
+        return np.ravel(root.dot(gains - best).dot(states))
+
+    def objective(x: Array) -> object:
+        excess = errors(x)
         return least + excess.dot(excess)
 
-    return Draft(objective, draw.signed(best))
+    def outputs(x: Array) -> Outputs:
+        return Outputs(residuals=np.append(errors(x), least**0.5))
+
+    return Draft(objective, draw.signed(best), outputs=outputs)
 
 
 FAMILIES = (kinetics, feedback)

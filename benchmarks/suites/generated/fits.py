@@ -12,6 +12,7 @@ from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.suites.generated import curves
 from probeselect.benchmarks.suites.generated.curves import Curve
 from probeselect.benchmarks.suites.generated.draft import Draft, Draw
+from probeselect.problem.outputs import Outputs
 
 NOISE_RANGE = (3e-4, 0.2)  # of the signal's spread: from a precise instrument to field data
 
@@ -31,7 +32,13 @@ def least_squares(draw: Draw, curve: Curve) -> Draft:
             residuals *= weights
         return (residuals.dot(residuals) + pure_error) ** power
 
-    return Draft(objective, curve.variables)
+    scatter = (pure_error / truth.size) ** 0.5
+
+    def outputs(x: Array) -> Outputs:
+        misfit = (predict(x) - truth) * weights
+        return Outputs(residuals=np.concatenate([misfit - scatter, misfit + scatter]) / 2**0.5)
+
+    return Draft(objective, curve.variables, outputs=outputs)
 
 
 def _fit(model: Callable[[Draw, int], Curve]) -> Callable[[Draw, int], Draft]:

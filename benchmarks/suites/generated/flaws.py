@@ -22,7 +22,8 @@ def _sound(draw: Draw, dimension: int) -> Draft:
         landscapes.bowl,
         landscapes.valley,
     )
-    return reduced(draw, family(draw, dimension), dimension)
+    # The flaws spoil the one number, and the outputs would no longer agree with it.
+    return replace(reduced(draw, family(draw, dimension), dimension), outputs=None)
 
 
 def plateaus(draw: Draw, dimension: int) -> Draft:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from probeselect.benchmarks.problem import Array, Problem, Recipe
-from probeselect.benchmarks.suites.generated.draft import Draft, Draw, Variables
+from probeselect.benchmarks.suites.generated.draft import Draft, Draw, Function, Variables
 from probeselect.benchmarks.suites.request import seeded
 
 # Some families need bounds; over the suite these give 55% bounds, 20% both and 25% x0 alone.
@@ -18,18 +18,22 @@ BOX_SAMPLES = 10
 
 def reduced(draw: Draw, draft: Draft, dimension: int) -> Draft:
     """Hold surplus variables at their optimal values, as a user fixes known parameters."""
-    best, whole = draft.variables.best, draft.objective
+    best = draft.variables.best
     if best.size == dimension:
         return draft
     free = np.sort(draw.rng.choice(best.size, dimension, replace=False))
 
-    def objective(x: Array) -> object:
-        point = best.copy()
-        point[free] = x
-        return whole(point)
+    def held(whole: Function) -> Function:
+        def function(x: Array) -> object:
+            point = best.copy()
+            point[free] = x
+            return whole(point)
+
+        return function
 
     variables = Variables(*(column[free] for column in draft.variables))
-    return replace(draft, objective=objective, variables=variables)
+    outputs = None if draft.outputs is None else held(draft.outputs)
+    return replace(draft, objective=held(draft.objective), variables=variables, outputs=outputs)
 
 
 def posed(recipe: Recipe, draft: Draft) -> Problem:
