@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import minimize
 
 from probeselect import optimizer, scipy_adapter, solving
-from probeselect.benchmarks.real_work import constrained
+from probeselect.benchmarks.suites import constrained
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
