@@ -1,16 +1,14 @@
 """`probeselect solve`, run in this process."""
 
-import csv
-import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
+from test_program_support import rows, solved
 
 from probeselect import solve
-from probeselect.cli import main
 
 MODEL = """
 import os, random
@@ -46,22 +44,8 @@ def run(tmp_path, monkeypatch, capfd):
     Path("model.py").write_text(MODEL)
     Path("space.toml").write_text("x = [-5, 5]\nn = {lower = 0, upper = 9, integer = true}")
 
-    def run(words):
-        try:
-            status = main(["solve", "--seed", "1", *shlex.split(words)])
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capfd.readouterr()
-        result = json.loads(out, parse_constant=pytest.fail) if out and "--json" in words else None
-        return SimpleNamespace(status=status, out=out, err=err, result=result)
-
-    yield run
+    yield partial(solved, capfd)
     sys.modules.pop("model", None)
-
-
-def rows(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def test_bbob(run):

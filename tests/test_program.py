@@ -105,7 +105,6 @@ def test_the_last_line_is_the_value(text):
         ("echo 1D999", "'1D999'"),
         ("echo '********'", "'********'"),
         ("echo nan; echo singular >&2", "'nan'; stderr:\nsingular"),
-        ("printf 'x%070000d' 1", "not one finite number"),
     ],
 )
 def test_a_failure_has_its_cause_and_stderr(text, cause):
@@ -113,7 +112,15 @@ def test_a_failure_has_its_cause_and_stderr(text, cause):
         script(text)(POINT)
 
 
-def test_a_chatty_program_takes_little_memory():
+def test_the_end_of_a_cut_line_is_no_number(monkeypatch, tmp_path):
+    monkeypatch.setattr(process, "TAIL_BYTES", 100)
+    with pytest.raises(ProgramFailed, match="not one finite number"):
+        script("printf 'x%0200d' 1 | tee out")(POINT)
+    assert process.end_of_file(tmp_path / "out") == f"...{1:0100}"
+
+
+def test_a_chatty_program_takes_little_memory(monkeypatch):
+    monkeypatch.setattr(process, "TAIL_BYTES", 2**16)
     tracemalloc.start()
     try:
         assert script("head -c 30000000 /dev/zero; echo; echo $0")(POINT) == 1.5

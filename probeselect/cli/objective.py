@@ -13,6 +13,8 @@ from probeselect.benchmarks.options import imported
 from probeselect.benchmarks.suites import load_suite
 from probeselect.cli.program.command import Command
 from probeselect.cli.program.program import GIVE_UP_AFTER, Program, ProgramFailed
+from probeselect.cli.program.template import Template
+from probeselect.cli.program.workspace import DEFAULT_PARENT, Workspace
 from probeselect.cli.space_file import read_space_file
 from probeselect.options import MAX_BUDGET, read_count
 from probeselect.problem.variables import MAX_DIMENSION
@@ -21,7 +23,7 @@ from probeselect.problem.variables import MAX_DIMENSION
 OPTIONS = {
     "--bbob": ("dim", "instance"),
     "a function": ("space", "bounds", "dim", "x0", "catch"),
-    "a program": ("space", "timeout", "give_up_after"),
+    "a program": ("space", "timeout", "give_up_after", "template", "output", "folder"),
 }
 
 
@@ -64,9 +66,27 @@ def add_objective_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"stop if a program's first N runs all fail (default: {GIVE_UP_AFTER})",
     )
+    add = parser.add_argument_group(
+        "a program's files",
+        "With any of these, each evaluation runs in its own copy of this folder.",
+    ).add_argument
+    add(
+        "--template",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="an input file in which each {variable} is filled in; may be repeated",
+    )
+    add("--output", type=Path, metavar="FILE", help="where it writes the value (default: stdout)")
+    add(
+        "--folder",
+        type=Path,
+        metavar="DIR",
+        help=f"holds the evaluations' folders (default: {DEFAULT_PARENT})",
+    )
 
 
-def read_objective(arguments: argparse.Namespace) -> Subject:
+def read_objective(arguments: argparse.Namespace, workers: int) -> Subject:
     if len(arguments.function) > 1:
         raise ValueError(f"cannot read {' '.join(arguments.function)!r}: put -- before a command")
     present = {
@@ -83,8 +103,9 @@ def read_objective(arguments: argparse.Namespace) -> Subject:
                 raise ValueError(f"--{option.replace('_', '-')} does not go with {kinds[0]}")
     if arguments.dim is not None:
         read_count("--dim", arguments.dim, MAX_DIMENSION)
-    read = _program if arguments.command else _function if arguments.function else _bbob
-    return read(arguments)
+    if arguments.command:
+        return _program(arguments, workers)
+    return _function(arguments) if arguments.function else _bbob(arguments)
 
 
 def _bbob(arguments: argparse.Namespace) -> Subject:
@@ -108,7 +129,7 @@ def _function(arguments: argparse.Namespace) -> Subject:
     return Subject(_Named(function, name, bool(arguments.catch)), keywords)
 
 
-def _program(arguments: argparse.Namespace) -> Subject:
+def _program(arguments: argparse.Namespace, workers: int) -> Subject:
     if os.name != "posix":
         raise ValueError("external programs need Linux, macOS or WSL")
     if arguments.space is None:
@@ -118,9 +139,19 @@ def _program(arguments: argparse.Namespace) -> Subject:
         raise ValueError(f"--timeout must be above 0 seconds, not {timeout:g}")
     patience = GIVE_UP_AFTER if arguments.give_up_after is None else arguments.give_up_after
     keywords = _named_space(arguments)
-    command = Command(arguments.command, list(keywords["bounds"]))
-    program = Program(command, timeout, read_count("--give-up-after", patience, MAX_BUDGET))
+    variables = keywords["bounds"]
+    command = Command(arguments.command, list(variables), _workspace(arguments, variables))
+    patience = read_count("--give-up-after", patience, MAX_BUDGET)
+    program = Program(command, timeout, patience, workers)
     return Subject(program, keywords | {"catch": (ProgramFailed,)}, threads=True)
+
+
+def _workspace(arguments: argparse.Namespace, variables: dict[str, Any]) -> Workspace | None:
+    if not (arguments.template or arguments.output or arguments.folder):
+        return None
+    templates = [Template(path, variables) for path in arguments.template or []]
+    own_files = [path for path in (arguments.checkpoint, arguments.history) if path]
+    return Workspace(templates, arguments.output, arguments.folder or DEFAULT_PARENT, own_files)
 
 
 def _named_space(arguments: argparse.Namespace) -> dict[str, Any]:

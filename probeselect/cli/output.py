@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.report.spreadsheet import write_csv
+from probeselect.cli.program.folders import Kept
 from probeselect.results.result import Result
 
 FIELDS = ("x", "fun", "nfev", "nfail", "success", "message", "seed", "solver", "noise")
 
 
-def as_json(result: Result, optimum: float | None) -> str:
+def as_json(result: Result, optimum: float | None, kept: Kept | None) -> str:
     fields = {name: getattr(result, name) for name in FIELDS}
     fields["decisions"] = [asdict(decision) for decision in result.decisions]
     if optimum is not None:
         fields["optimum"] = optimum
-    return json.dumps(_plain(fields), allow_nan=False)
+    if kept:
+        fields["folders"] = asdict(kept)
+    return json.dumps(_plain(fields), allow_nan=False, default=str)
 
 
 def _plain(value: Any) -> Any:
@@ -33,16 +36,26 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def as_text(result: Result, optimum: float | None) -> str:
+def as_text(result: Result, optimum: float | None, kept: Kept | None) -> str:
     lines = [result.explain(), ""]
-    if result.success:
+    if math.isfinite(result.fun):
         x = _plain(result.x)
         named = x.items() if isinstance(x, dict) else [("x", x)]
         lines += [f"{name} = {value}" for name, value in named]
         gap = "" if optimum is None else f" ({result.fun - optimum:.3g} above the optimum)"
         lines += ["", f"value: {result.fun}{gap}"]
     lines += [f"evaluations: {result.nfev} ({result.nfail} failed)", f"seed: {result.seed}"]
-    return "\n".join(lines)
+    return "\n".join(lines + (_folders(kept, result) if kept else []))
+
+
+def _folders(kept: Kept, result: Result) -> list[str]:
+    lines = []
+    if math.isfinite(result.fun):
+        lines.append(f"folder of the best: {kept.best or 'not kept'}")
+    if kept.failed:
+        more = f" and {len(kept.failed) - 1} more beside it" if len(kept.failed) > 1 else ""
+        lines.append(f"folders of failures: {kept.failed[0]}{more}")
+    return lines
 
 
 def write_history(result: Result, path: Path) -> None:

@@ -19,6 +19,7 @@ from probeselect.cli.objective import (
     read_objective,
 )
 from probeselect.cli.output import as_json, as_text, write_history
+from probeselect.cli.program.folders import Folders
 from probeselect.cli.program.program import GaveUp, Program
 from probeselect.cli.terminal import stdout_to_stderr, stopping_on_signals
 from probeselect.options import read_executor
@@ -54,37 +55,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.history is not None:
-        _check_history(arguments.history, arguments.checkpoint, arguments.space, arguments.selector)
+    _check_files(arguments)
+    _, workers = read_executor(None, arguments.workers)
     with stdout_to_stderr():
-        objective = read_objective(arguments)
-        result, status = _solve(objective, arguments)
+        subject = read_objective(arguments, workers)
+        folders = subject.function.folders if isinstance(subject.function, Program) else None
+        best = None
+        try:
+            result, status = _solve(subject, arguments, workers, folders)
+            best = result.x
+        finally:
+            kept = folders.close(best) if folders else None
     # The history comes first: a closed terminal or pipe makes printing fail.
     try:
         if arguments.history is not None:
             write_history(result, arguments.history)
     finally:
-        text = (as_json if arguments.json else as_text)(result, objective.optimum)
-        print(text.encode(errors="backslashreplace").decode(), flush=True)
+        text = (as_json if arguments.json else as_text)(result, subject.optimum, kept)
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     return status
 
 
-def _solve(objective: Subject, arguments: argparse.Namespace) -> tuple[Result, int]:
+def _solve(
+    subject: Subject, arguments: argparse.Namespace, workers: int, folders: Folders | None
+) -> tuple[Result, int]:
     """The result, or the run so far, and the exit status."""
-    keywords = objective.keywords | {name: getattr(arguments, name) for name in PASSED_ON}
+    keywords = subject.keywords | {name: getattr(arguments, name) for name in PASSED_ON}
     dimension = len(keywords.get("x0") or keywords["bounds"])
     budget = BudgetSpec.of(arguments.budget).evaluations(dimension)
-    function, begun = objective.function, False
-    _, workers = read_executor(None, arguments.workers)
+    function, begun = subject.function, False
 
-    def note_beginning(intermediate_result: Result) -> None:
+    def follow(intermediate_result: Result) -> None:
         nonlocal begun
         begun = True
+        if folders:
+            folders.follow(intermediate_result.x)
 
-    keywords |= {"workers": workers, "callback": note_beginning, "progress": not arguments.quiet}
+    keywords |= {"workers": workers, "callback": follow, "progress": not arguments.quiet}
     try:
         with stopping_on_signals(function) as signals, ExitStack() as stack:
-            if objective.threads and workers > 1:
+            if subject.threads and workers > 1:
                 keywords["executor"] = stack.enter_context(ThreadPoolExecutor(workers))
             if isinstance(function, Program):
                 # Whatever ends the run, the threads must not be left waiting for their programs.
@@ -122,10 +133,19 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _check_history(path: Path, *others: Path | str | None) -> None:
-    """It is written last, so a path that cannot serve must be refused first."""
-    if any(other is not None and Path(other).resolve() == path.resolve() for other in others):
-        raise ValueError(f"--history would overwrite {path}, which the run uses")
+def _check_files(arguments: argparse.Namespace) -> None:
+    used = [arguments.space, arguments.selector, *(arguments.template or [])]
+    for option in ("checkpoint", "history"):
+        path = getattr(arguments, option)
+        if path and any(other and Path(other).resolve() == path.resolve() for other in used):
+            raise ValueError(f"--{option} would overwrite {path}, which the run uses")
+        used.append(path)
+    if arguments.history:
+        _check_writable(arguments.history)
+
+
+def _check_writable(path: Path) -> None:
+    """The history is written last, so a path that cannot serve must be refused first."""
     existed = path.exists()
     path.open("a").close()
     if path.is_file():

@@ -1,26 +1,31 @@
 """An external program's command line, with a `{name}` for each variable."""
 
+import os
 import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
+from probeselect.cli.program.spelling import as_argument
+from probeselect.cli.program.workspace import Workspace
 from probeselect.cli.space_file import NAME
 from probeselect.options import unknown
 
 # Other braces, as in JSON or awk, are left alone.
 PLACEHOLDER = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\{{(?P<name>{NAME})\}}")
-LONGEST_DECIMAL = 32  # characters; programs in Fortran and C often read into a fixed buffer
 
 
 class Command:
     """Checked when it is made, so that a slip costs no evaluation."""
 
-    def __init__(self, words: Sequence[str], names: Sequence[str]) -> None:
-        self._words = list(words)
+    def __init__(
+        self, words: Sequence[str], names: Sequence[str], workspace: Workspace | None = None
+    ) -> None:
+        self.workspace = workspace
+        self._typed = list(words)
+        self._words = list(map(workspace.redirected, words) if workspace else words)
+        places = workspace.places if workspace else {}
         used = [m["name"] for word in words for m in PLACEHOLDER.finditer(word) if m["name"]]
         for name in used:
             if name not in names:
@@ -29,30 +34,24 @@ class Command:
                     f"To pass the braces themselves, write {{{{{name}}}}}"
                 )
         for name in names:
-            if name not in used:
+            if name not in used and not any(name in t.names for t in places.values()):
                 raise ValueError(
-                    f"the command never uses variable {name!r}: add {{{name}}} to it, or take "
-                    "the variable out of the space file"
+                    f"the command never uses variable {name!r}, and no --template does: add "
+                    f"{{{name}}} in single braces, with no $ before it, or take the variable out "
+                    "of the space file"
                 )
-        _check_runnable(words[0])
+        template = places.get(Path(self._words[0])) if os.sep in self._words[0] else None
+        _check_runnable(str(template.path.absolute()) if template else words[0])
 
     def __str__(self) -> str:
-        return shlex.join(self._words)
+        return f"{shlex.join(self._typed)} {self.workspace or ''}".strip()
 
     def at(self, point: Mapping[str, float]) -> list[str]:
         """The words to run for a point."""
         return [
-            PLACEHOLDER.sub(lambda m: m["literal"] or _spelt(point[m["name"]]), word)
+            PLACEHOLDER.sub(lambda m: m["literal"] or as_argument(point[m["name"]]), word)
             for word in self._words
         ]
-
-
-def _spelt(number: float) -> str:
-    """The exact number. A negative one has no exponent: argparse takes -1e-05 for an option."""
-    if isinstance(number, int):
-        return str(number)
-    decimal = np.format_float_positional(number, trim="0")
-    return decimal if number < 0 or len(decimal) <= LONGEST_DECIMAL else repr(number)
 
 
 def _check_runnable(program: str) -> None:

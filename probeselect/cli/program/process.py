@@ -7,15 +7,20 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from probeselect.cli.program.family import Family, reads_a_pipe
 
-TAIL_BYTES = 2**16  # kept of each stream
+TAIL_BYTES = 2**24  # kept of each stream: room for 500,000 numbers of JSON, a line for each
+CUT = b"..."  # marks a tail, and keeps the end of a cut line from passing for a number
 PIPE_BYTES = 2**20  # the most that a pipe holds, so one read empties it
 POLL_SECONDS = 0.05  # how soon a stop or a time-out is noticed
 GRACE_SECONDS = 2.0  # lets a launcher such as mpirun pass SIGTERM on, or tee pass output on
+
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -27,18 +32,35 @@ class Ended:
     stderr: str
 
 
-def run_process(words: Sequence[str], timeout: float, stopping: Callable[[], bool]) -> Ended:
+def writing_program(executable: bool) -> AbstractContextManager[object]:
+    """A process started meanwhile would hold the file open, and Linux would refuse to run it."""
+    return _STARTING if executable else nullcontext()
+
+
+def end_of_file(path: Path) -> str:
+    """As much of a file as is kept of a stream."""
+    with path.open("rb") as file:
+        skipped = file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        return _text((CUT if skipped else b"") + file.read(TAIL_BYTES))
+
+
+def run_process(
+    words: Sequence[str], timeout: float, stopping: Callable[[], bool], folder: Path | None = None
+) -> Ended:
     """Run without a shell until the process exits, `timeout` passes or `stopping()` is true."""
     family = Family()
-    # In a session of its own, Ctrl-C reaches only us.
-    process = subprocess.Popen(
-        words,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=os.environ | {family.mark: "1"},
-        start_new_session=True,
-    )
+    moved = {"PWD": str(folder.resolve())} if folder else {}
+    with _STARTING:
+        # In a session of its own, Ctrl-C reaches only us.
+        process = subprocess.Popen(
+            words,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=os.environ | moved | {family.mark: "1"},
+            start_new_session=True,
+        )
     with process, selectors.DefaultSelector() as selector:
         try:
             with _exit_notice(process) as notice:
@@ -77,8 +99,7 @@ class _Pipes:
             if chunk := os.read(pipe.fd, PIPE_BYTES):
                 pipe.data.extend(chunk)
                 if len(pipe.data) > TAIL_BYTES:
-                    # The mark also keeps the end of a cut line from passing for a number.
-                    pipe.data[:-TAIL_BYTES] = b"..."
+                    pipe.data[:-TAIL_BYTES] = CUT
             else:
                 self._selector.unregister(pipe.fileobj)
         return bool(ready)
@@ -118,5 +139,5 @@ def _await_relays(family: Family, leader: int, pipes: _Pipes) -> None:
             return
 
 
-def _text(tail: bytearray) -> str:
+def _text(tail: bytes | bytearray) -> str:
     return tail.decode("utf-8-sig", errors="replace").strip()
