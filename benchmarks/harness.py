@@ -70,8 +70,12 @@ def benchmark(
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
 
-    with TemporaryDirectory() as scratch, Store(store or out or scratch) as recorded:
-        lost = study.record(recorded, workers=workers, progress=progress)
+    with (
+        TemporaryDirectory() as scratch,
+        Store(store or out or scratch, workers, progress) as recorded,
+    ):
+        study.discard_stale(recorded)
+        lost = study.record(recorded)
         results = Results.of(study, _measured(study, recorded, lost))
         if ioh_logs and out is not None:
             write_ioh_logs(study, _measured(study, recorded, lost), Path(out, "iohprofiler"))

@@ -10,6 +10,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
+from probeselect.models import Selector, load_selector
 from probeselect.options import unknown
 
 
@@ -76,6 +77,23 @@ def imported(name: str, folder: str | None = None) -> object:
         public = [member for member in vars(module) if not member.startswith("_")]
         raise ValueError(unknown(f"attribute of {module_name}", attribute, public))
     return getattr(module, attribute)
+
+
+def selector_parts(text: str) -> list[str]:
+    """`mine.npz+mine:Solver+trusted` as the file and each thing that is added to it."""
+    parts = re.fullmatch(r"(.+?)((?:\+(?:trusted|(?:[^+=]+=)?[\w.]+:\w+))*)", text, re.DOTALL)
+    return [parts[1], *parts[2].split("+")[1:]] if parts and not Path(text).is_file() else [text]
+
+
+def named_selector(text: str) -> Selector:
+    """A selector by name or file. The only code that it runs is what the text itself names."""
+    path, *added = selector_parts(text)
+    solvers: dict[str, Any] = {}
+    for entry in added:
+        name, _, source = entry.rpartition("=")
+        if entry != "trusted":
+            solvers[name or source.rpartition(":")[2]] = imported(source)
+    return load_selector(path, solvers=solvers, trusted="trusted" in added)
 
 
 def check_workers(workers: object) -> None:

@@ -75,7 +75,8 @@ class Archive:
             if entry["custom"] and name not in solvers:
                 raise Refused(
                     f"it was trained with your own solver {name!r}. Supply its class: "
-                    f"load_selector(path, solvers={{{name!r}: YourSolver}})."
+                    f"load_selector(path, solvers={{{name!r}: YourSolver}}), or on the command "
+                    f"line FILE+MODULE:{name}."
                 )
             members[name] = Member(dict(entry["settings"]), solvers.get(name))
         return members

@@ -123,7 +123,8 @@ class DecideOnce:
         if model is PickledClassifier and not trusted:
             raise Refused(
                 "its classifier is a pickle, and loading one can run any code. If you trust the "
-                "file's source, use load_selector(path, trusted=True)."
+                "file's source, use load_selector(path, trusted=True), or on the command line "
+                "FILE+trusted."
             )
         return cls(
             portfolio,

@@ -82,3 +82,12 @@ def test_lists_and_ranges_are_read_as_typed():
     for wrong in ("5-1", "1.5", "-3", "1-", "1-99999999999"):
         with pytest.raises(argparse.ArgumentTypeError, match=re.escape(wrong)):
             options.numbers(wrong)
+
+
+def test_a_gap_closed_beyond_the_oracle_names_the_solvers_outside_the_study():
+    study = {"functions": [8, 10], "dims": 2, "instances": [1, 2], "budget": 200, "workers": 1}
+    results = benchmark("bbob", {"default": "default", "one": "de", "two": "pso"}, **study)
+    (row,) = results.gap_closed().itertuples()
+    outside = row.outside.split(", ")
+    assert row.closed > 1 and "bfgs" in outside and "de" not in outside
+    assert f"{row.closed:.0%} (the selector has solvers outside the study: " in str(results)

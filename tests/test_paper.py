@@ -30,7 +30,6 @@ from probeselect.benchmarks.paper.ela import ela_features
 from probeselect.benchmarks.paper.inputs import rows_of, shuffle_generations
 from probeselect.benchmarks.paper.selector import train_selector
 from probeselect.benchmarks.paper.warm_start import replay, warm_start_table
-from probeselect.benchmarks.recording.cache import Cache
 from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.recording.store import Store
 from probeselect.cli import main
@@ -43,8 +42,8 @@ WINNERS = [{"function": 1, "winner": "de"}, {"function": 10, "winner": "cma"}]
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
-    with Store(tmp_path_factory.mktemp("store")) as store:
-        yield Cache(store, workers=1, progress=False)
+    with Store(tmp_path_factory.mktemp("store"), workers=1, progress=False) as store:
+        yield store
 
 
 @pytest.fixture(scope="module")

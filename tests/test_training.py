@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -73,10 +74,10 @@ def recorded(monkeypatch):
     """Counts the runs that each call of `record_missing` finds missing."""
     counts, record_missing = [], Store.record_missing
 
-    def counting(store, jobs, **options):
+    def counting(store, jobs):
         jobs = {job.key: job for job in jobs}
         counts.append(sum(store.get(key) is None for key in jobs))
-        return record_missing(store, jobs.values(), **options)
+        return record_missing(store, jobs.values())
 
     monkeypatch.setattr(Store, "record_missing", counting)
     return counts
@@ -92,8 +93,8 @@ def test_a_case_is_what_a_live_run_sees_and_earns(tmp_path, x0):
     (recipe,) = load_suite([problem])
     portfolio = {"cma": Member(), "pso": Member({"population": 7}), "de": Member()}
     probe, budgets = Probe(["de", "cma"]), budgets_of([60, 200])
-    with Store(tmp_path) as store:
-        cases, _ = record_cases([recipe], portfolio, probe, budgets, store, seed=0, **QUIET)
+    with Store(tmp_path, **QUIET) as store:
+        cases, _ = record_cases([recipe], portfolio, probe, budgets, store, seed=0)
     seed = Study([recipe], [], budgets).run_seed(recipe)
     for case in cases:
         for index, name in enumerate(portfolio):
@@ -259,7 +260,7 @@ def test_the_command_trains_a_rotation_forest_on_raw_trajectories(tmp_path, caps
         solve(lambda x: x @ x, 100, BOX * 2, selector=out)
 
 
-def test_the_command_takes_a_users_problems_and_solver(tmp_path, monkeypatch):
+def test_the_command_takes_a_users_problems_and_solver(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     source = (EXAMPLES / "train_on_my_problems.py").read_text()
@@ -268,6 +269,31 @@ def test_the_command_takes_a_users_problems_and_solver(tmp_path, monkeypatch):
     options += " --model sklearn.ensemble:RandomForestClassifier --mixtures 1"
     assert main(["train", *options.split(), "--out", "new/mine.npz"]) == 0
     assert load_selector("new/mine.npz", solvers={"Shifts": Left}).training["problems"] == 3
+
+    selector = capsys.readouterr().out.split()[-1]
+    assert selector == "new/mine.npz+my_tanks:Shifts"
+    solving = "solve --bbob 1 --dim 24 --budget 60 --quiet --json --selector"
+    assert main([*solving.split(), selector]) == 0
+    assert "Shifts" in capsys.readouterr().out
+    comparing = "benchmark --suite my_tanks:problems --budget 60 --workers 1 --solvers"
+    assert main([*comparing.split(), selector]) == 0
+    assert "Crashes" not in capsys.readouterr().out
+    # The file alone never imports anything, and the message gives the spelling that does.
+    for command in (solving, comparing):
+        with pytest.raises(SystemExit):
+            main([*command.split(), "new/mine.npz"])
+        assert "FILE+MODULE:Shifts" in capsys.readouterr().err
+
+
+def test_the_command_line_loads_a_pickle_only_if_it_is_trusted(tmp_path, capsys):
+    out = tmp_path / "c++" / "knn.npz"
+    train(corners(2), budget=60, solvers=[Left, Right], model=DummyClassifier(), out=out, **QUIET)
+    named = f"{out}+test_training:Left+Right=test_training:Left"
+    solving = "solve --bbob 1 --dim 2 --budget 60 --quiet --selector"
+    assert main([*solving.split(), f"{named}+trusted"]) == 0
+    with pytest.raises(SystemExit):
+        main([*solving.split(), named])
+    assert "FILE+trusted" in capsys.readouterr().err
 
 
 def test_training_on_a_family_beats_the_default_on_new_members(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from probeselect.benchmarks.comparing import ours
-from probeselect.benchmarks.options import imported, listed
+from probeselect.benchmarks.options import imported, listed, named_selector, selector_parts
 from probeselect.benchmarks.peers import PEERS, Peer
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
@@ -51,6 +51,7 @@ class Competitor:
     plans: bool
     takes: Collection[Trait] = ()
     needs: Collection[Trait] = ()
+    members: Collection[str] = ()
     check: Callable[[int, int], None] = lambda dimension, budget: None
 
     def check_traits(self, problem: str, traits: Collection[Trait]) -> None:
@@ -93,17 +94,16 @@ def _competitor(name: str, entry: object) -> Competitor:
     if isinstance(entry, str):
         if entry in PEERS:
             return _peer(name, PEERS[entry])
-        if entry.endswith(ASYNCHRONOUS):
-            base = entry.removesuffix(ASYNCHRONOUS)
-            selector = read_selector(None, base) if base in SOLVERS else read_selector(base, None)
-            return _ours(name, selector, asynchronous=True)
-        if entry in SOLVERS:
-            return _ours(name, read_selector(None, entry))
-        if entry not in SHIPPED and not (entry.endswith(".npz") or Path(entry).is_file()):
-            if ":" not in entry:
-                hint = unknown("solver", entry, [*SHIPPED, *SOLVERS, *PEERS])
-                raise ValueError(f"{hint}, a selector file, or 'module:attribute'.")
-            entry = imported(entry)
+        own = entry.removesuffix(ASYNCHRONOUS)
+        if own in SOLVERS:
+            return _ours(name, read_selector(None, own), own != entry)
+        file = selector_parts(own)[0]
+        if own in SHIPPED or file.endswith(".npz") or Path(file).is_file():
+            return _ours(name, read_selector(named_selector(own), None), own != entry)
+        if ":" not in entry:
+            hint = unknown("solver", entry, [*SHIPPED, *SOLVERS, *PEERS])
+            raise ValueError(f"{hint}, a selector file, or 'module:attribute'.")
+        entry = imported(entry)
     if isinstance(entry, type) and hasattr(entry, "ask"):
         return _ours(name, read_selector(None, entry))
     if isinstance(entry, str | os.PathLike | Selector):
@@ -120,6 +120,7 @@ def _ours(name: str, selector: Selector, asynchronous: bool = False) -> Competit
         fingerprint(product_fingerprint(), ours.play, selector, asynchronous),
         plans=not single,
         takes=SPECIAL,
+        members=tuple(selector.portfolio),
         check=selector.check,
     )
 

@@ -112,11 +112,14 @@ class Results:
 
         Both come from the study's single solvers, of which it takes two. The oracle has the best
         of their runs on each problem. `closed` is 0 at the single best's score and 1 at the
-        oracle's, and NaN where those are equal or the study has no selector.
+        oracle's, and NaN where those are equal or the study has no selector. It can pass 1: a
+        selector may combine solvers in one run, and `outside` names those that the study lacks.
         """
         kinds = {competitor.name: competitor.kind for competitor in self.study.competitors}
         singles = [name for name, kind in kinds.items() if kind == "solver"]
         selectors = [name for name, kind in kinds.items() if kind == "selector"]
+        members = {competitor.name: competitor.members for competitor in self.study.competitors}
+        studied = {member for name in singles for member in members[name]}
         rows = []
         for budget in self.study.budgets if len(singles) > 1 else ():
             at_budget = self.scores[self.scores.budget == str(budget)]
@@ -135,6 +138,9 @@ class Results:
                         "selector": selector,
                         "score": score,
                         "closed": (score - floor) / gap,
+                        "outside": ", ".join(
+                            m for m in members.get(selector, ()) if m not in studied
+                        ),
                     }
                 )
         return pd.DataFrame(rows)

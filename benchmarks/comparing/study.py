@@ -19,6 +19,9 @@ from probeselect.benchmarks.recording.runs import (
     record_run,
 )
 from probeselect.benchmarks.recording.store import Job, Record, Store
+from probeselect.benchmarks.recording.witnesses import confirm
+from probeselect.benchmarks.recording.workers import Work, outcomes, unpacked
+from probeselect.benchmarks.suites.user import UserRecipe
 from probeselect.options import MAX_BUDGET, read_count
 
 # A problem's runs by competitor and budget.
@@ -56,12 +59,29 @@ class Study:
                     "Define it in a module, and name it as 'module:attribute'."
                 ) from error
 
-    def record(self, store: Store, *, workers: int, progress: bool) -> dict[str, str]:
+    def discard_stale(self, store: Store) -> None:
+        """Evaluate the stored runs' witnesses again, and drop the problems that have changed."""
+        checks: dict[str, Work] = {}
+        for recipe in self.recipes:
+            stored = store.under(self.identities[recipe.name])
+            if witnesses := [record["witnesses"] for record in stored if record["witnesses"].size]:
+                checks[recipe.name] = partial(confirm, recipe, witnesses)
+        # Built-in problems take less time than workers take to start.
+        costly = any(isinstance(recipe, UserRecipe) for recipe in self.recipes)
+        for name, outcome in outcomes(checks, store.workers if costly else 1):
+            if isinstance(outcome, str):
+                raise ValueError(
+                    f"The stored runs of {name} cannot be checked, since its objective now fails "
+                    f"where it worked: {outcome}. Mend it, or name another folder as the store."
+                )
+            if not unpacked(outcome)["holds"]:
+                store.discard(self.identities[name])
+
+    def record(self, store: Store) -> dict[str, str]:
         """Record the missing runs, and return by key the errors of those that left no record."""
-        jobs = (
+        return store.record_missing(
             job for recipe in self.recipes for job in self._jobs(recipe, recipe.build()).values()
         )
-        return store.record_missing(jobs, workers=workers, progress=progress)
 
     def runs(self, store: Store, lost: dict[str, str]) -> Iterator[tuple[Recipe, Problem, Runs]]:
         """Each problem with its recorded runs, one problem in memory at a time."""
@@ -82,6 +102,10 @@ class Study:
         """Each problem's fingerprint, by name."""
         return {recipe.name: problem_fingerprint(recipe) for recipe in self.recipes}
 
+    def key(self, recipe: Recipe, *parts: object) -> str:
+        """A record's key starts with its problem's, by which all of them are found."""
+        return f"{self.identities[recipe.name]}/{fingerprint(*parts)}"
+
     def run_seed(self, recipe: Recipe) -> int:
         """The seed that every competitor gets on a problem."""
         return zlib.crc32(f"{recipe.name} {self.seed}".encode())
@@ -98,7 +122,7 @@ class Study:
                 count = (budget if plans else self.budgets[-1]).evaluations(recipe.dimension)
                 settings = (RUN_FORMAT, seed, count if plans else math.inf)
                 jobs[competitor.name, budget] = Job(
-                    fingerprint(self.identities[recipe.name], competitor.fingerprint, settings),
+                    self.key(recipe, competitor.fingerprint, settings),
                     partial(record_run, competitor.play, recipe, count, seed),
                     partial(_covers, count, target),
                 )

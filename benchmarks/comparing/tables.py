@@ -65,7 +65,7 @@ def gap_closed(results: Results) -> pd.DataFrame:
             "single best": f"{row.single_best} {row.single_best_score:.3f}",
             "oracle": f"{row.oracle_score:.3f}",
             "selector": f"{row.selector} {row.score:.3f}" if row.selector else None,
-            "gap closed": _closed(row.closed) if row.selector else None,
+            "gap closed": _closed(row.closed, row.outside) if row.selector else None,
         }
         for row in results.gap_closed().itertuples()
     )
@@ -78,8 +78,13 @@ def crashes(results: Results) -> pd.DataFrame:
     return shown[["solver", "problems", "first", "error"]].rename(columns={"first": "such as"})
 
 
-def _closed(share: float) -> str:
-    return "no gap" if math.isnan(share) else f"{share:.0%}"
+def _closed(share: float, outside: str) -> str:
+    if math.isnan(share):
+        return "no gap"
+    if round(share, 2) <= 1:
+        return f"{share:.0%}"
+    cause = f"has solvers outside the study: {outside}" if outside else "combines them in one run"
+    return f"{share:.0%} (the selector {cause})"
 
 
 def _interval(style: str, estimate: float, low: float, high: float) -> str:

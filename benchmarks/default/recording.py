@@ -36,8 +36,8 @@ def record(problems: int, folder: str | Path, workers: int) -> Branches:
     code = fingerprint(product_fingerprint(), record_branches, SCHEDULE)
     chosen = [*islice(lessons(False), problems // 2), *islice(lessons(True), problems // 2)]
     jobs = [_job(code, lesson) for lesson in chosen]
-    with Store(folder) as store:
-        failures = store.record_missing(jobs, workers=workers)
+    with Store(folder, workers) as store:
+        failures = store.record_missing(jobs)
         if failures:
             raise RuntimeError(f"{len(failures)} runs failed, with {set(failures.values())}")
         records = [store.get(job.key) or {} for job in jobs]

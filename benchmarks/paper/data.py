@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from probeselect.benchmarks.paper.recording import GENERATIONS, POPULATIONS, record_solver
 from probeselect.benchmarks.problem import BBOB_TARGETS, Array
-from probeselect.benchmarks.recording.cache import Cache
 from probeselect.benchmarks.recording.runs import Trace
+from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites.standard import StandardRecipe
 from probeselect.models.probe import Probe
 
@@ -77,7 +77,7 @@ class Data:
         return np.array([run.value_at(evaluations) for run in self.runs[solver]])
 
 
-def record_data(cache: Cache, cases: Sequence[Case], budget: int) -> Data:
+def record_data(store: Store, cases: Sequence[Case], budget: int) -> Data:
     """Run each solver on each case. A function's first run carries on after freezing."""
     probes, runs, frozen_at = {}, {}, {}
     first = cases[0].recipe.instance
@@ -86,7 +86,7 @@ def record_data(cache: Cache, cases: Sequence[Case], budget: int) -> Data:
             (case.recipe, solver, case.seed, budget, (case.recipe.instance, case.run) == (first, 0))
             for case in cases
         ]
-        records = cache.map(record_solver, calls)
+        records = store.map(record_solver, calls)
         probes[solver] = np.array([record["probe"] for record in records])
         runs[solver] = [Trace(r["evaluations"], r["values"], int(r["spent"])) for r in records]
         frozen_at[solver] = np.array([record["frozen_at"] for record in records])

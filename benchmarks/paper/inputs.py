@@ -10,7 +10,7 @@ from probeselect.benchmarks.paper.design import Setting
 from probeselect.benchmarks.paper.ela import sample_landscape
 from probeselect.benchmarks.paper.recording import GENERATIONS
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.store import Store
 
 # As in the disguised suites, f is multiplied by up to a thousand either way.
 UNIT_DECADES = 3
@@ -22,7 +22,7 @@ SLOW_CALCULATORS = ("change_quantiles", "friedrich_coefficients", "max_langevin_
 LARGEST_FEATURE = 1e30
 
 
-def rows_of(cache: Cache, data: Data, setting: Setting) -> Array:
+def rows_of(store: Store, data: Data, setting: Setting) -> Array:
     """A row for each case. With `setting.rescaled`, each case has f in a unit of its own."""
     units = np.ones(len(data.cases))
     if setting.rescaled:
@@ -32,7 +32,7 @@ def rows_of(cache: Cache, data: Data, setting: Setting) -> Array:
             (case.recipe, case.seed, setting.points, float(unit))
             for case, unit in zip(data.cases, units, strict=True)
         ]
-        return _finite(np.array([record["row"] for record in cache.map(sample_landscape, calls)]))
+        return _finite(np.array([record["row"] for record in store.map(sample_landscape, calls)]))
     # The solvers go by ranks, so another unit changes their values and not their points.
     probes = {solver: values * units[:, None] for solver, values in data.probes.items()}
     if setting.shuffle:
@@ -42,7 +42,7 @@ def rows_of(cache: Cache, data: Data, setting: Setting) -> Array:
     if setting.method not in ("tsfresh", "boruta"):
         return rows
     steps = [(rows[at : at + SERIES_PER_STEP],) for at in range(0, len(rows), SERIES_PER_STEP)]
-    return _finite(np.vstack([record["rows"] for record in cache.map(tsfresh_features, steps)]))
+    return _finite(np.vstack([record["rows"] for record in store.map(tsfresh_features, steps)]))
 
 
 def shuffle_generations(probes: Array, rng: np.random.Generator) -> Array:

@@ -20,7 +20,7 @@ from probeselect.benchmarks.paper.data import (
 from probeselect.benchmarks.paper.design import Design
 from probeselect.benchmarks.paper.recording import PORTFOLIO
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.store import Store
 from probeselect.models.fitting import fit_selector, make_estimator
 
 # Shipped selectors learn from instances 1001 and up, which leaves the usual ones for testing.
@@ -28,13 +28,13 @@ TRAINING_OFFSET = 1000
 
 
 def train_selector(
-    cache: Cache, design: Design, winners: Sequence[dict[str, Any]], seed: int
+    store: Store, design: Design, winners: Sequence[dict[str, Any]], seed: int
 ) -> bytes:
     """A selector file that predicts each function's winner, from probes of other instances."""
     instances = [TRAINING_OFFSET + instance for instance in design.instances]
     cases = list_cases(design.functions, instances, design.runs, seed)
     probe = paper_probe()
-    rows = series(record_data(cache, cases, probe.row_length()).probes, probe)
+    rows = series(record_data(store, cases, probe.row_length()).probes, probe)
     about = {
         "command": "probeselect paper",
         "suite": "bbob",
@@ -44,7 +44,7 @@ def train_selector(
         "seed": seed,
     }
     call = (rows, labels_of(cases, winners), design.full_trees, seed, about)
-    return cache.map(_selector_file, [call])[0]["bytes"].tobytes()
+    return store.map(_selector_file, [call])[0]["bytes"].tobytes()
 
 
 def _selector_file(

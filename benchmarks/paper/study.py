@@ -20,7 +20,7 @@ from probeselect.benchmarks.paper.design import Design, Setting, experiments
 from probeselect.benchmarks.paper.selector import train_selector
 from probeselect.benchmarks.paper.validation import cross_validate, folds_of
 from probeselect.benchmarks.paper.warm_start import warm_start_table
-from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.store import Store
 from probeselect.models import load_selector
 from probeselect.models.once import DecideOnce
 
@@ -36,11 +36,11 @@ def require_extra() -> None:
 
 
 def run_study(
-    design: Design, cache: Cache, out: Path, seed: int
+    design: Design, store: Store, out: Path, seed: int
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Write the figures and the selector to `out`, and give each table as it is finished."""
     cases = list_cases(design.functions, design.instances, design.runs, seed)
-    data = record_data(cache, cases, design.budget)
+    data = record_data(store, cases, design.budget)
     winners = standings(data)
     labels = labels_of(cases, winners)
     yield "labels", pd.DataFrame(winners)
@@ -49,7 +49,7 @@ def run_study(
     plan = experiments(design)
     distinct = dict.fromkeys(setting for settings in plan.values() for setting in settings)
     predicted = {
-        setting: cross_validate(cache, data, labels, setting, seed) for setting in distinct
+        setting: cross_validate(store, data, labels, setting, seed) for setting in distinct
     }
     accuracy = pd.DataFrame(
         {"experiment": experiment}
@@ -63,10 +63,10 @@ def run_study(
     yield "order", order
 
     rows = series(data.probes, paper_probe())
-    (projection,) = cache.map(figures.project, [(rows, seed)])
+    (projection,) = store.map(figures.project, [(rows, seed)])
     figures.draw_projection(projection["points"], labels, data.functions, out)
 
-    (out / "paper.npz").write_bytes(train_selector(cache, design, winners, seed))
+    (out / "paper.npz").write_bytes(train_selector(store, design, winners, seed))
     selector = load_selector(out / "paper.npz")
     assert isinstance(selector, DecideOnce)
     unseen = Setting("rotation", trees=design.trees, held_out="function")
@@ -75,5 +75,5 @@ def run_study(
         "its method on held-out functions": predicted[unseen],
         "always the winner": labels,
     }
-    yield "warm_start", warm_start_table(cache, data, selector, choosers)
+    yield "warm_start", warm_start_table(store, data, selector, choosers)
     yield "claims", tables.claims_table(accuracy, order)

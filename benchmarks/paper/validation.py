@@ -10,7 +10,7 @@ from probeselect.benchmarks.paper.data import Data, Integers
 from probeselect.benchmarks.paper.design import Setting
 from probeselect.benchmarks.paper.inputs import rows_of
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.cache import Cache
+from probeselect.benchmarks.recording.store import Store
 from probeselect.models.fitting import make_estimator
 
 # Boruta's own 100 rounds of 1,000 trees would take days over the grid. It needs 8 to confirm.
@@ -25,11 +25,11 @@ def folds_of(data: Data, setting: Setting) -> Integers:
 
 
 def cross_validate(
-    cache: Cache, data: Data, labels: Integers, setting: Setting, seed: int
+    store: Store, data: Data, labels: Integers, setting: Setting, seed: int
 ) -> Integers:
     """Each case's label, as predicted by a classifier that saw nothing of its fold."""
-    rows = rows_of(cache, data, replace(setting, rescaled=False))
-    asked = rows_of(cache, data, setting) if setting.rescaled else rows
+    rows = rows_of(store, data, replace(setting, rescaled=False))
+    asked = rows_of(store, data, setting) if setting.rescaled else rows
     folds = folds_of(data, setting)
     masks = [folds == fold for fold in np.unique(folds)]
     calls = [
@@ -37,7 +37,7 @@ def cross_validate(
         for held in masks
     ]
     predicted = np.empty_like(labels)
-    for held, record in zip(masks, cache.map(fit_and_predict, calls), strict=True):
+    for held, record in zip(masks, store.map(fit_and_predict, calls), strict=True):
         predicted[held] = record["predicted"]
     return predicted
 

@@ -10,8 +10,8 @@ from probeselect.benchmarks.bootstrap import paired_bootstrap
 from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.paper.data import SOLVERS, Data, Integers
 from probeselect.benchmarks.problem import Array, Recipe, last_target
-from probeselect.benchmarks.recording.cache import Cache
 from probeselect.benchmarks.recording.runs import Trace
+from probeselect.benchmarks.recording.store import Store
 from probeselect.models import Selector
 from probeselect.solving import solve
 
@@ -49,14 +49,14 @@ def replay(data: Data, choices: Integers, budget: int) -> Array:
 
 
 def warm_start_table(
-    cache: Cache, data: Data, selector: Selector, choosers: Mapping[str, Integers]
+    store: Store, data: Data, selector: Selector, choosers: Mapping[str, Integers]
 ) -> pd.DataFrame:
     """Mean scores at equal total budgets, and the gain over the best single solver.
 
     Its interval resamples functions. Each of `choosers` is a choice for each case, to replay.
     """
     scorers = [Scorer(case.recipe, case.recipe.build(), [Trace()]) for case in data.cases]
-    records = cache.map(run_live, [(case.recipe, case.seed, selector) for case in data.cases])
+    records = store.map(run_live, [(case.recipe, case.seed, selector) for case in data.cases])
     live = dict(zip(LIVE_BUDGETS, np.array([r["values"] for r in records]).T, strict=True))
     rows = []
     for budget in (budget for budget in BUDGETS if budget <= data.budget):

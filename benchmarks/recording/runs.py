@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from probeselect.benchmarks.problem import Array, Recipe
 from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.store import Record
-from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker, value_and_violations
+from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker, signature
 from probeselect.benchmarks.recording.workers import describe
 from probeselect.benchmarks.suites.user import UserRecipe
 from probeselect.problem.constraints import read_constraints
@@ -47,6 +46,7 @@ class Trace:
     stopped_at_target: bool = False
     busy: float = 1.0
     claimed: float = math.nan
+    witnesses: Array = field(default_factory=lambda: np.zeros(0))
     error: str = ""
 
     @classmethod
@@ -85,6 +85,7 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
             pass
         except (Exception, SystemExit) as crash:
             error = describe(crash)
+        witnesses = tracker.witnesses()
     run = Trace(
         evaluations=np.array(list(tracker.answers), dtype=np.int64),
         values=np.array(list(tracker.answers.values()), dtype=float),
@@ -97,6 +98,7 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
         stopped_at_target=tracker.solved,
         busy=tracker.clock.busy,
         claimed=tracker.claimed,
+        witnesses=witnesses,
         error=error,
     )
     return vars(run)
@@ -109,20 +111,19 @@ def problem_fingerprint(recipe: Recipe) -> str:
     its values at fixed points, so that its runs outlive edits to the rest of its suite.
     """
     problem = recipe.build()
-    functions = [problem.objective, *([problem.noiseless] if problem.noiseless else [])]
     setting = problem.outputs, problem.tolerance, problem.rough, problem.workers, problem.durations
     stated = recipe.name, *problem.as_arrays(), setting
-    if isinstance(recipe, UserRecipe):
-        return fingerprint(stated, functions, problem.constraints)
     space, rng = problem.space(), np.random.default_rng(0)
     region = space.region(rng)
     rows = space.to_rows(region.sample(rng, SAMPLE_POINTS, region.start))
     cheap = read_constraints(problem.constraints, space)
     numbers = [] if cheap is None else cheap.margins(rows).ravel().tolist()
+    if isinstance(recipe, UserRecipe):
+        return fingerprint(
+            stated, numbers, problem.objective, problem.noiseless, problem.constraints
+        )
     with np.errstate(all="ignore"):
-        for function, point in product(functions, space.to_points(rows)):
-            value, violations = value_and_violations(function(point), point)
-            numbers += [value, *violations]
+        numbers += [n for point in space.to_points(rows) for n in signature(problem, point)]
     return fingerprint(stated, [f"{number:.12g}" for number in numbers])
 
 

@@ -23,17 +23,34 @@ class Finished(BaseException):
     """Raised by the objective to end a run. Not an `Exception`, which optimisers may swallow."""
 
 
+def _flat(*parts: Any) -> list[Array]:
+    return [np.asarray(() if part is None else part, dtype=float).ravel() for part in parts]
+
+
 def value_and_violations(reply: Any, x: Any) -> tuple[float, Array]:
     """What an objective returned, as a value and how far each of its limits is passed."""
     if not isinstance(reply, Outputs):
         return read_value(reply, x), NO_VIOLATIONS
-    residuals, constraints, equalities = (
-        np.asarray(() if part is None else part, dtype=float).ravel()
-        for part in (reply.residuals, reply.constraints, reply.equalities)
-    )
+    residuals, constraints, equalities = _flat(reply.residuals, reply.constraints, reply.equalities)
     value = float(residuals @ residuals) if reply.fun is None else read_value(reply.fun, x)
     violations = np.concatenate([np.maximum(constraints, 0), np.abs(equalities)])
     return math.nan if np.isnan(violations).any() else value, violations
+
+
+def signature(problem: Problem, x: Any) -> Array:
+    """Evaluate a point, for numbers that change with the problem, its flaws aside or not."""
+    return np.array([*_summary(problem.objective(copy(x)), x), *_true_summary(problem, x)])
+
+
+def _true_summary(problem: Problem, x: Any) -> list[float]:
+    return _summary(problem.noiseless(copy(x)), x) if problem.noiseless else []
+
+
+def _summary(reply: Any, x: Any) -> list[float]:
+    """The value and the sum of the limits, with 0 for a failure."""
+    limits = _flat(reply.constraints, reply.equalities) if isinstance(reply, Outputs) else []
+    numbers = value_and_violations(reply, x)[0], sum(float(part.sum()) for part in limits)
+    return [number if math.isfinite(number) else 0.0 for number in numbers]
 
 
 class Tracker:
@@ -57,6 +74,7 @@ class Tracker:
         self.best = math.inf
         self._weight = self.claimed = math.nan
         self.answers: dict[int, float] = {}
+        self._witnessed: list[tuple[Any, Any]] = []
         self.decisions: list[tuple[int, str]] = []
         self.members: Counter[str] = Counter()
 
@@ -127,15 +145,26 @@ class Tracker:
             sound = math.isfinite(value) and self._within(violations)
             self.answers[self.spent], self.claimed = value if sound else math.inf, claimed
 
+    def witnesses(self) -> Array:
+        """For the first evaluation and the best, the point's row and then its signature."""
+        rows = [
+            [*self.space.to_row(x, "a point"), *summary, *_true_summary(self._problem, x)]
+            for x, summary in self._witnessed
+        ]
+        return np.array(rows, dtype=float)
+
     def _call(self, x: Any) -> Any:
         reply = self._problem.objective(self._fresh(x))
         value, violations = value_and_violations(reply, x)
+        if not self._witnessed and self._allowed(x):
+            self._witnessed.append((self._fresh(x), _summary(reply, x)))
         if -math.inf < value < self.best and self._allowed(x):
             truth = value
             if self._problem.noiseless is not None:
                 truth, violations = self._truth(x)
             if self._within(violations):
                 self.best = value
+                self._witnessed[1:] = [(self._fresh(x), _summary(reply, x))]
                 self.answers[self.spent] = truth if math.isfinite(truth) else math.inf
         return reply if isinstance(reply, Outputs) else value
 

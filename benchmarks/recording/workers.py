@@ -57,6 +57,10 @@ def outcomes(jobs: Mapping[str, Work], workers: int) -> Iterator[Outcome]:
                     yield suspect, describe(error)
 
 
+def unpacked(packed: bytes) -> dict[str, Any]:
+    return dict(np.load(io.BytesIO(packed)))
+
+
 def _attempt(key: str, work: Work) -> Outcome:
     from threadpoolctl import threadpool_limits
 

@@ -103,10 +103,8 @@ def train(
         _check_writable(Path(out))
         store = store or Path(out).with_name(f"{Path(out).stem}-runs")
 
-    with TemporaryDirectory() as scratch, Store(store or scratch) as runs:
-        cases, failures = record_cases(
-            recipes, portfolio, plan, budgets, runs, seed=seed, workers=workers, progress=progress
-        )
+    with TemporaryDirectory() as scratch, Store(store or scratch, workers, progress) as runs:
+        cases, failures = record_cases(recipes, portfolio, plan, budgets, runs, seed=seed)
     splits = {"instances": by_instance(cases, FOLDS), "families": by_family(cases, FOLDS)}
     splits = {kind: split for kind, split in splits.items() if split.count > 1}
     parts = [s.part(fold, held_out=False) for s in splits.values() for fold in range(s.count)]

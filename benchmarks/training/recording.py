@@ -18,10 +18,9 @@ from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Study
 from probeselect.benchmarks.options import BudgetSpec
 from probeselect.benchmarks.problem import Array, Recipe
-from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.runs import Trace, fresh_copies, isolated
 from probeselect.benchmarks.recording.store import Job, Record, Store
-from probeselect.benchmarks.recording.tracker import Finished
+from probeselect.benchmarks.recording.tracker import Finished, Tracker
 from probeselect.models.probe import Probe, probe_turn
 from probeselect.models.selector import Member, Progress, Turn
 
@@ -52,25 +51,24 @@ def record_cases(
     store: Store,
     *,
     seed: int,
-    workers: int,
-    progress: bool,
 ) -> tuple[list[TrainingCase], list[str]]:
     """Record what is missing. Returns the cases, and a line for each run that failed."""
     competitors = {name: solver_competitor(name, member) for name, member in portfolio.items()}
     study = Study(recipes, list(competitors.values()), budgets, seed)
     study.check()
+    study.discard_stale(store)
     probing = {name: portfolio[name] for name in probe.solvers}
     code = [competitors[name].fingerprint for name in probe.solvers]
     jobs = {}
     for recipe in recipes:
         plan = probe.plan(recipe.dimension, budgets[-1].evaluations(recipe.dimension))
         run_seed = study.run_seed(recipe)
-        key = fingerprint("probe", study.identities[recipe.name], code, plan, run_seed)
+        key = study.key(recipe, "probe", code, plan, run_seed)
         jobs[recipe.name] = Job(key, partial(_record_probe, recipe, probing, plan, run_seed))
-    failed = store.record_missing(jobs.values(), workers=workers, progress=progress)
+    failed = store.record_missing(jobs.values())
     if len(failed) == len(jobs):
         raise ValueError(f"The probe failed on every problem: {next(iter(failed.values()))}")
-    lost = study.record(store, workers=workers, progress=progress)
+    lost = study.record(store)
 
     cases, failures = [], []
     for recipe, problem, runs in study.runs(store, lost):
@@ -140,9 +138,10 @@ def _record_probe(
         problem = recipe.build()
         if problem.noiseless is not None:
             raise ValueError(NOISY)
+        tracker = Tracker(problem, budget)
         try:
             result = solve(
-                problem.objective,
+                tracker.evaluate,
                 budget,
                 problem.bounds,
                 x0=problem.x0,
@@ -151,7 +150,7 @@ def _record_probe(
                 selector=listener,
             )
         except Finished:
-            return listener.heard
+            return listener.heard | {"witnesses": tracker.witnesses()}
         except SystemExit as error:
             raise RuntimeError(f"the run called exit({error.code})") from error
     # The listener decides nothing, so any decision is the loop's own, on noticing noise.

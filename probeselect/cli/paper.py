@@ -26,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from probeselect.benchmarks.paper.design import QUICK, Design
     from probeselect.benchmarks.paper.study import require_extra, run_study
-    from probeselect.benchmarks.recording.cache import Cache
     from probeselect.benchmarks.recording.store import Store
 
     seed = read_seed(arguments.seed)
@@ -34,10 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
     require_extra()
     out = arguments.out
     out.mkdir(parents=True, exist_ok=True)
-    with Store(arguments.store or out) as store:
-        cache = Cache(store, arguments.workers, progress=not arguments.quiet)
+    with Store(arguments.store or out, arguments.workers, not arguments.quiet) as store:
         design = QUICK if arguments.quick else Design()
-        for name, table in run_study(design, cache, out, seed):
+        for name, table in run_study(design, store, out, seed):
             table.to_csv(out / f"{name}.csv", index=False, float_format="%.4g")
             if name in PRINTED:
                 print(table.to_string(index=False, float_format="{:.3g}".format), end="\n\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from probeselect import Result, solve
-from probeselect.benchmarks.options import BudgetSpec
+from probeselect.benchmarks.options import BudgetSpec, named_selector, selector_parts
 from probeselect.cli.objective import (
     FunctionRaised,
     Subject,
@@ -82,6 +82,7 @@ def _solve(
 ) -> tuple[Result, int]:
     """The result, or the run so far, and the exit status."""
     keywords = subject.keywords | {name: getattr(arguments, name) for name in PASSED_ON}
+    keywords["selector"] = arguments.selector and named_selector(arguments.selector)
     dimension = len(keywords.get("x0") or keywords["bounds"])
     budget = BudgetSpec.of(arguments.budget).evaluations(dimension)
     function, begun = subject.function, False
@@ -134,7 +135,8 @@ def _say(message: str) -> None:
 
 
 def _check_files(arguments: argparse.Namespace) -> None:
-    used = [arguments.space, arguments.selector, *(arguments.template or [])]
+    selector = arguments.selector and selector_parts(arguments.selector)[0]
+    used = [arguments.space, selector, *(arguments.template or [])]
     for option in ("checkpoint", "history"):
         path = getattr(arguments, option)
         if path and any(other and Path(other).resolve() == path.resolve() for other in used):

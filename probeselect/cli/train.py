@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import shlex
 from typing import Any
 
-from probeselect.benchmarks.options import add_work_options, work_options
+from probeselect.benchmarks.options import add_work_options, listed, work_options
 from probeselect.cli.options import (
     add_suite_options,
     numbers,
     suite_options,
 )
+from probeselect.models.pickled import PickledClassifier
 from probeselect.models.probe import INPUTS, PROBE_SHARE
 
 _PASSED_ON = ("mixtures", "budget", "solvers", "probe", "share", "generations", "inputs", "model")
@@ -82,5 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
         trees=arguments.trees,
         out=arguments.out,
     )
+    own = "".join(f"+{solver}" for solver in listed(arguments.solvers) if ":" in solver)
+    trust = "+trusted" if isinstance(training.selector.model, PickledClassifier) else ""
     print(f"{training}\n\nWrote {arguments.out}.")
+    print(f"Use it with: probeselect solve --selector {shlex.quote(arguments.out + own + trust)}")
     return 0
