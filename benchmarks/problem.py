@@ -13,6 +13,7 @@ from probeselect.problem.space import Space
 Array = NDArray[np.float64]
 Trait = Literal["discrete", "constraints", "workers", "residuals", "limits", "noisy", "rough"]
 
+USER_SUITE = "user"
 BBOB_TARGETS: Array = np.logspace(2, -8, 51)
 APPLIED_TARGETS: Array = np.logspace(1, -5, 31)
 OUTPUT_TRAITS: dict[str, Trait] = {
@@ -38,7 +39,8 @@ class Problem:
         Which of `"residuals"`, `"constraints"` and `"equalities"` the objective's `Outputs` hold.
     tolerance
         A point is feasible if it violates no constraint, of either kind, by more than this. An
-        array has an entry for each of the outputs' constraints, and then for each equality.
+        array has an entry for each of the outputs' constraints, and then for each equality;
+        cheap constraints then get the least.
     noiseless, rough
         The objective without its flaws, by which runs are scored; and whether those flaws repeat
         at a point (few digits, jitter, crashes), unlike noise.
@@ -124,3 +126,8 @@ class Recipe(Protocol):
     def dimension(self) -> int: ...
 
     def build(self) -> Problem: ...
+
+
+def is_users(recipe: Recipe) -> bool:
+    """Whether the problem is the user's own, and so may be costly to evaluate."""
+    return recipe.name.startswith(f"{USER_SUITE}/")

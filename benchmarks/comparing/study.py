@@ -10,7 +10,7 @@ from pickle import PicklingError
 
 from probeselect.benchmarks.comparing.competitors import Competitor
 from probeselect.benchmarks.options import BudgetSpec
-from probeselect.benchmarks.problem import Problem, Recipe, last_target
+from probeselect.benchmarks.problem import Problem, Recipe, is_users, last_target
 from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.runs import (
     RUN_FORMAT,
@@ -21,7 +21,6 @@ from probeselect.benchmarks.recording.runs import (
 from probeselect.benchmarks.recording.store import Job, Record, Store
 from probeselect.benchmarks.recording.witnesses import confirm
 from probeselect.benchmarks.recording.workers import Work, outcomes, unpacked
-from probeselect.benchmarks.suites.user import UserRecipe
 from probeselect.options import MAX_BUDGET, read_count
 
 # A problem's runs by competitor and budget.
@@ -67,7 +66,7 @@ class Study:
             if witnesses := [record["witnesses"] for record in stored if record["witnesses"].size]:
                 checks[recipe.name] = partial(confirm, recipe, witnesses)
         # Built-in problems take less time than workers take to start.
-        costly = any(isinstance(recipe, UserRecipe) for recipe in self.recipes)
+        costly = any(map(is_users, self.recipes))
         for name, outcome in outcomes(checks, store.workers if costly else 1):
             if isinstance(outcome, str):
                 raise ValueError(

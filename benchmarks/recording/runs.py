@@ -12,12 +12,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probeselect.benchmarks.problem import Array, Recipe
+from probeselect.benchmarks.problem import Array, Recipe, is_users
 from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker, signature
 from probeselect.benchmarks.recording.workers import describe
-from probeselect.benchmarks.suites.user import UserRecipe
 from probeselect.problem.constraints import read_constraints
 
 RUN_FORMAT = 1  # raise it when a change to this file alters what a run records
@@ -118,7 +117,7 @@ def problem_fingerprint(recipe: Recipe) -> str:
     rows = space.to_rows(region.sample(rng, SAMPLE_POINTS, region.start))
     cheap = read_constraints(problem.constraints, space)
     numbers = [] if cheap is None else cheap.margins(rows).ravel().tolist()
-    if isinstance(recipe, UserRecipe):
+    if is_users(recipe):
         return fingerprint(
             stated, numbers, problem.objective, problem.noiseless, problem.constraints
         )

@@ -112,7 +112,8 @@ class Tracker:
         """For each cheap constraint, how far the point is beyond its tolerance. It is free."""
         assert self._cheap is not None
         margins = self._cheap.margins(self.space.to_row(x, "a point")[None])[0]
-        return np.asarray(np.where(self._cheap.equal, np.abs(margins), -margins) - self.tolerance)
+        violations = np.where(self._cheap.equal, np.abs(margins), -margins)
+        return np.asarray(violations - np.min(self.tolerance))
 
     def submit(self, x: Any, label: Any = None) -> None:
         """Give a point to the next free worker. `clock.free` of them are free now."""
@@ -184,7 +185,7 @@ class Tracker:
         return self._cheap is None or bool((self.excess(x) <= 0).all())
 
     def _within(self, violations: Array) -> bool:
-        return bool((violations <= self.tolerance).all())
+        return not len(violations) or bool((violations <= self.tolerance).all())
 
 
 Play = Callable[[Tracker, int], None]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.options import imported
-from probeselect.benchmarks.problem import OUTPUT_TRAITS, Problem, Recipe
+from probeselect.benchmarks.problem import OUTPUT_TRAITS, USER_SUITE, Problem, Recipe
 from probeselect.benchmarks.suites.request import Request, problem_name
 from probeselect.benchmarks.suites.standard import CEC_ID_OFFSET, StandardRecipe
 from probeselect.options import MAX_BUDGET, MAX_WORKERS, read_count, unknown
@@ -62,7 +62,7 @@ class UserRecipe:
 
     @property
     def name(self) -> str:
-        return problem_name("user", self.label, self.dimension, self.instance)
+        return problem_name(USER_SUITE, self.label, self.dimension, self.instance)
 
     def build(self) -> Problem:
         problem = self.source.get()
@@ -182,7 +182,7 @@ def _check_setting(problem: Problem) -> None:
     for output in problem.outputs:
         if output not in OUTPUT_TRAITS:
             raise ValueError(unknown("output", str(output), OUTPUT_TRAITS))
-    if not 0 <= problem.tolerance < np.inf:
+    if not (np.isfinite(problem.tolerance).all() and np.min(problem.tolerance) >= 0):
         raise ValueError(f"tolerance must be finite and 0 or more, not {problem.tolerance!r}")
     read_count("workers", problem.workers, MAX_WORKERS)
     if not np.iterable(problem.durations) or not len(problem.durations):

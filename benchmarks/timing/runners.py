@@ -2,14 +2,17 @@
 
 import io
 import json
+import runpy
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
-from probeselect import Optimizer, cli, solve
+from probeselect import Optimizer, solve
 from probeselect.benchmarks import peers
 from probeselect.benchmarks.peers import pycma
 from probeselect.benchmarks.peers.normalised import SIGMA, Scalar
@@ -42,13 +45,14 @@ def through_checkpoint(objective: Objective, dimension: int, budget: int) -> flo
 
 
 def through_cli(objective: Objective, dimension: int, budget: int) -> float:
-    """In this process: start-up is measured apart."""
+    """As `python -m probeselect`, but in this process: start-up is measured apart."""
     words = (
         f"solve {objective.__module__}:{objective.__name__} --bounds {-HALF_WIDTH} {HALF_WIDTH} "
         f"--dim {dimension} --budget {budget} --seed {SEED} --json --quiet"
     )
-    with redirect_stdout(io.StringIO()) as output:
-        cli.main(words.split())
+    command = patch.object(sys, "argv", ["probeselect", *words.split()])
+    with command, redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
+        runpy.run_module("probeselect", run_name="__main__")
     return float(json.loads(output.getvalue())["fun"])
 
 

@@ -4,11 +4,13 @@ from functools import partial
 from itertools import product
 from tempfile import TemporaryDirectory
 
-from probeselect.benchmarks import Problem, benchmark, train
+from probeselect.benchmarks.harness import benchmark
+from probeselect.benchmarks.problem import Problem
 from probeselect.benchmarks.timing.measure import cpu_seconds, timed
 from probeselect.benchmarks.timing.problems import OBJECTIVES, box, rastrigin
 from probeselect.benchmarks.timing.report import Report, figure
 from probeselect.benchmarks.timing.runners import ENTRIES
+from probeselect.benchmarks.training import train
 
 DIMENSIONS = (2, 10, 100, 1000)
 # With the long runs of the targets' sections, these span three orders of magnitude.
