@@ -1,19 +1,28 @@
 """Constraints, and reading them from SciPy's forms."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probeselect.options import unknown
+from probeselect.problem.affine import recognise
 from probeselect.problem.space import Space
 from probeselect.solvers.protocol import Array
 
 DICT_KEYS = ("type", "fun", "args", "jac")
 # A journal knows its constraints by their values at this many points.
 FINGERPRINT_POINTS = 3
+# A function that raises at the start is tried at this many more points, to count its values.
+COUNTING_POINTS = 1000
+# Searches among integers keep meeting the same points. This many numbers take about 16 MB.
+REMEMBERED_NUMBERS, NUMBERS_AN_ENTRY = 2_000_000, 32
+
+Catch = type[BaseException] | tuple[type[BaseException], ...]
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,50 @@ class _Constraint:
     fun: Callable[..., Any] | None = None
     args: tuple[Any, ...] = ()
     matrix: Any = None
+    catch: Catch = ()
+    count: int = 0
 
     def values(self, space: Space, rows: Array) -> Array:
+        """`count` values for each row, which are NaN where the function raised a caught error."""
         if self.fun is None:
             return np.asarray(rows @ self.matrix.T)
-        values = [self.fun(point, *self.args) for point in space.to_points(rows)]
+        given = self._given(space, rows)
+        numbers = self._numbers(list(given.values())) if given else np.empty((0, self.count))
+        if numbers.shape[1] != self.count:
+            raise ValueError(
+                f"{self.label} gave {numbers.shape[1]} values, where {self.count} were expected"
+            )
+        if len(given) == len(rows):
+            return numbers
+        table = np.full((len(rows), self.count), np.nan)
+        table[list(given)] = numbers
+        return table
+
+    def counted(self, space: Space, rows: Array) -> "_Constraint":
+        """With as many values as it gives at the first of these rows where it gives any."""
+        if self.fun is None:
+            return replace(self, count=len(self.matrix))
+        for row in rows:
+            if given := self._given(space, row[None]):
+                return replace(self, count=self._numbers([given[0]]).shape[1])
+        return replace(self, count=max(np.size(self.lower), np.size(self.upper)))
+
+    def _given(self, space: Space, rows: Array) -> dict[int, Any]:
+        assert self.fun is not None
+        given = {}
+        for index, point in enumerate(space.to_points(rows)):
+            try:
+                value = self.fun(point, *self.args)
+            except self.catch:
+                continue
+            except Exception as error:
+                _name(error, f"{self.label} raised at {space.to_points(rows[index][None])[0]}")
+                raise
+            # A function may fill and return the same array at every call.
+            given[index] = value.copy() if isinstance(value, np.ndarray) else value
+        return given
+
+    def _numbers(self, values: list[Any]) -> Array:
         try:
             table = np.array(values)
         except ValueError:
@@ -40,31 +88,104 @@ class _Constraint:
                 f"{self.label} must return one or more numbers, such as a difference of two "
                 f"sides, but gave {values[0]!r}"
             )
-        return table.astype(float).reshape(len(rows), -1)
+        return table.astype(float).reshape(len(values), -1)
+
+
+def _name(error: Exception, where: str) -> None:
+    """Say where in the error's own text, or in a note if its arguments are more than a text."""
+    if error.args == (str(error),) or not (error.args or str(error)):
+        error.args = (f"{where}: {error}".removesuffix(": "),)
+    if where not in str(error):
+        error.add_note(where)
 
 
 class Constraints:
-    """All of them, as margins: feasible is 0 where `equal` says so, and elsewhere 0 or more."""
+    """All of them, as margins: feasible is 0 where `equal` says so, and elsewhere 0 or more.
 
+    They take rows, so they serve any coordinates for the same variables.
+    """
+
+    @np.errstate(all="ignore")
     def __init__(self, parts: list[_Constraint], space: Space) -> None:
-        self._parts, self._space = parts, space
         rng = np.random.default_rng(0)
         region = space.region(rng)
+        self._space, self._region = space, region
         self._examples = space.to_rows(region.sample(rng, FINGERPRINT_POINTS, region.start))
-        limits = [_limits(part, space, space.to_rows(region.start[None])) for part in parts]
-        lower, upper = np.concatenate(limits, axis=1)
+        tries = np.vstack([region.start, region.sample(rng, COUNTING_POINTS, region.start)])
+        self._parts = [part.counted(space, space.to_rows(tries)) for part in parts]
+        lower, upper = np.concatenate([_limits(part) for part in self._parts], axis=1)
         below = np.flatnonzero(np.isfinite(lower))
         above = np.flatnonzero(np.isfinite(upper) & (lower < upper))
         self._columns = np.concatenate([below, above])
-        self._limits = np.concatenate([lower[below], upper[above]])
         self._signs = np.repeat([1.0, -1.0], [len(below), len(above)])
+        self.limits = np.concatenate([lower[below], upper[above]])
         self.equal = (lower == upper)[self._columns]
+        self.declared = self._each_margin([part.fun is None for part in self._parts])
+        self._remembers = space.integer[space.free].all() and not self.declared.all()
+        self._remembered: dict[bytes, Array] = {}
 
     def margins(self, rows: Array) -> Array:
         """A row of margins for each row. NaN is infeasible."""
-        with np.errstate(all="ignore"):
-            values = np.concatenate([part.values(self._space, rows) for part in self._parts], 1)
-            return np.asarray((values[:, self._columns] - self._limits) * self._signs)
+        if not self._remembers or not len(rows):
+            return self._margins(rows, [False] * len(self._parts))
+        known, size = self._remembered, rows.shape[1] + len(self.equal) + NUMBERS_AN_ENTRY
+        if len(known) * size > REMEMBERED_NUMBERS:
+            known.clear()
+        keys = [row.tobytes() for row in rows]
+        if new := {key: index for index, key in enumerate(keys) if key not in known}:
+            margins = self._margins(rows[list(new.values())], [False] * len(self._parts))
+            known.update(zip(new, margins, strict=True))
+        return np.array([known[key] for key in keys])
+
+    def curved_margins(self, rows: Array) -> Array:
+        """As `margins`, but without the calls for those that are `linear`, which mean nothing."""
+        if self._remembers:
+            return self.margins(rows)
+        return self._margins(rows, [matrix is not None for matrix in self._matrices])
+
+    def violations(self, margins: Array) -> Array:
+        shortfall = np.where(self.equal, np.abs(margins), np.maximum(-margins, 0))
+        return np.where(np.isnan(shortfall), np.inf, shortfall)
+
+    @cached_property
+    def linear(self) -> NDArray[np.bool_]:
+        """Which margins were `declared` with a matrix, or come from a function that looks so."""
+        return self._each_margin([matrix is not None for matrix in self._matrices])
+
+    @cached_property
+    def guessed(self) -> NDArray[np.intp]:
+        """The margins that are `linear` by their looks alone."""
+        return np.flatnonzero(self.linear & ~self.declared)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """Each linear margin's slope along each variable, and zeros for the others."""
+        blocks = [
+            np.zeros((part.count, len(self._space.variables))) if matrix is None else matrix
+            for part, matrix in zip(self._parts, self._matrices, strict=True)
+        ]
+        return np.asarray(np.concatenate(blocks)[self._columns] * self._signs[:, None])
+
+    @cached_property
+    def _matrices(self) -> list[Array | None]:
+        space, region = self._space, self._region
+        return [
+            recognise(partial(part.values, space), space, region)
+            if part.matrix is None
+            else part.matrix
+            for part in self._parts
+        ]
+
+    def _each_margin(self, flags: list[bool]) -> NDArray[np.bool_]:
+        return np.asarray(np.repeat(flags, [part.count for part in self._parts])[self._columns])
+
+    @np.errstate(all="ignore")
+    def _margins(self, rows: Array, skipped: list[bool]) -> Array:
+        blocks = [
+            np.zeros((len(rows), part.count)) if skip else part.values(self._space, rows)
+            for part, skip in zip(self._parts, skipped, strict=True)
+        ]
+        return np.asarray((np.concatenate(blocks, 1)[:, self._columns] - self.limits) * self._signs)
 
     def fingerprint(self) -> dict[str, Any]:
         margins = self.margins(self._examples).tolist()
@@ -82,11 +203,20 @@ class Constraints:
         return np.allclose(margins, recorded, rtol=1e-9, atol=0, equal_nan=True)
 
 
-def read_constraints(given: Any, space: Space) -> Constraints | None:
-    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    parts = [_read(f"constraint {index}", entry, space) for index, entry in enumerate(listed)]
-    constraints = Constraints(parts, space) if parts else None
+def read_constraints(given: Any, space: Space, catch: Catch = ()) -> Constraints | None:
+    """A constraint that raises one of `catch` is violated there."""
+    parts = [
+        _read(f"constraint {index}", entry, space) for index, entry in enumerate(listed(given))
+    ]
+    constraints = Constraints([replace(p, catch=catch) for p in parts], space) if parts else None
     return constraints if constraints and len(constraints.equal) else None
+
+
+def listed(given: Any) -> list[Any]:
+    """None, one constraint or any iterable of them, as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def _read(label: str, entry: Any, space: Space) -> _Constraint:
@@ -113,13 +243,14 @@ def _read(label: str, entry: Any, space: Space) -> _Constraint:
         raise ValueError(
             f"{label} has {matrix.shape[1]} columns for {len(space.variables)} variables"
         )
+    if not np.isfinite(matrix.astype(float)).all():
+        raise ValueError(f"{label} has a matrix with NaN or an infinity in it")
     return _Constraint(label, entry.lb, entry.ub, matrix=matrix.astype(float))
 
 
-def _limits(part: _Constraint, space: Space, example: Array) -> Array:
+def _limits(part: _Constraint) -> Array:
     """The lower and the upper limit of each of its values."""
-    with np.errstate(all="ignore"):
-        count = part.values(space, example).shape[1]
+    count = part.count
     try:
         limits = np.array(
             [np.broadcast_to(side, count) for side in (part.lower, part.upper)], float

@@ -1,5 +1,6 @@
 """Objectives that describe themselves: the problems of `ioh` and of `cocoex`."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ def describe(f: Any) -> Description:
         lower, upper = np.asarray(f.bounds.lb), f.bounds.ub
         integers = len(lower) if lower.dtype.kind == "i" else 0
         maximize = f.meta_data.optimization_type.name == "MAX"
-        return Description(_variables(lower, upper, integers), maximize)
+        return Description(_variables(lower, upper, integers), maximize, _ioh_constraints(f))
     if hasattr(f, "number_of_objectives") and hasattr(f, "lower_bounds"):
         if f.number_of_objectives != 1:
             raise ValueError(f"there must be one objective, not {f.number_of_objectives}")
@@ -26,6 +27,27 @@ def describe(f: Any) -> Description:
         constraint = {"type": "ineq", "fun": lambda x: -f.constraint(x)}
         return Description(bounds, False, constraint if f.number_of_constraints else None)
     return Description()
+
+
+def _ioh_constraints(f: Any) -> list[Any] | None:
+    """Those that are switched on, however they are enforced, except the problem's own bounds."""
+    constraints: list[Any] = []
+    for index in range(f.constraints.n()):
+        given = f.constraints[index]
+        if given.enforced.name == "NOT":
+            continue
+        if not hasattr(given, "lb"):
+            constraints.append({"type": "ineq", "fun": partial(_ioh_margin, given)})
+        elif np.any(given.lb > f.bounds.lb) or np.any(given.ub < f.bounds.ub):
+            constraints.append(given)
+    return constraints or None
+
+
+def _ioh_margin(constraint: Any, x: Any) -> float:
+    # The verdict counts: a violation may have either sign, and need not be 0 where it is met.
+    if constraint.compute_violation(list(x.values()) if isinstance(x, dict) else x):
+        return -abs(float(constraint.violation())) or -1.0
+    return 0.0
 
 
 def _variables(lower: Any, upper: Any, integers: int) -> list[Real | Integer]:

@@ -15,6 +15,10 @@ BISECTIONS = 20
 PROJECTED_STARTS = 30
 RANDOM_POINTS = 5000
 SEARCH_POINTS = 5000
+# A tenth of the random points are drawn in to each of these sizes.
+MODEST_SIZES = (1.0, 1e2, 1e6)
+# Everything depends on the first point, so integers get this many times the usual work for it.
+FIRST_EFFORT = 20
 
 
 def repaired(projector: Projector, points: Array, inside: Array) -> Array:
@@ -36,7 +40,9 @@ def _repair(projector: Projector, point: Array, inside: Array) -> Array:
             return found
     for _ in range(BISECTIONS):
         middle = (inside + point) / 2
-        inside, point = (middle, point) if projector.allows(middle) else (inside, middle)
+        # Only exact margins are asked for, since a tolerance would cost slopes at every turn.
+        outside = projector.violations(projector.margins(middle[None])).any()
+        inside, point = (inside, middle) if outside else (middle, point)
     return inside
 
 
@@ -46,9 +52,12 @@ def first_feasible(
     """A feasible point, the start if possible, and True; or the least infeasible one and False."""
     if projector.allows(region.start) or not region.dimension:
         return region.start, projector.allows(region.start)
-    if (found := projector.project(region.start)) is not None:
+    if (found := projector.project(region.start, effort=FIRST_EFFORT)) is not None:
         return found, True
     points = region.sample(rng, RANDOM_POINTS, region.start)
+    # Bounds that mean "anything" leave every random point far out, where constraints overflow.
+    for some, size in zip(np.split(points, 10), MODEST_SIZES, strict=False):
+        some[:] = projector.modest(some, size, rng)
     violations = projector.violations(projector.margins(points))
     units = np.array([_typical(column) for column in violations.T])
     with np.errstate(all="ignore"):
@@ -71,4 +80,4 @@ def first_feasible(
 
 def _typical(violations: Array) -> float:
     seen = violations[(violations > 0) & (violations < math.inf)]
-    return float(np.median(seen)) if len(seen) else 1.0
+    return float(np.sort(seen)[len(seen) // 2]) if len(seen) else 1.0
