@@ -190,6 +190,11 @@ def test_a_noisy_problem_is_left_out_with_the_reason(noiseless):
     assert "the objective is noisy" in training.failures[0]
 
 
+def test_problems_on_simulated_workers_are_not_trained_on():
+    with pytest.raises(ValueError, match="it has simulated workers"):
+        train("rounds-8", **TINY)
+
+
 def summary_classifier():
     from sktime.classification.feature_based import SummaryClassifier
 

@@ -138,6 +138,8 @@ def _record_probe(
         problem = recipe.build()
         if problem.noiseless is not None:
             raise ValueError(NOISY)
+        if "workers" in problem.traits():
+            raise ValueError("it has simulated workers, and training counts evaluations")
         tracker = Tracker(problem, budget)
         try:
             result = solve(
