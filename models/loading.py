@@ -6,12 +6,12 @@ from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
-from probeselect.models.adaptive.selector import Adaptive
+from probeselect.models.adaptive.selector import SCHEDULE, Adaptive
 from probeselect.models.archive import Archive, Factories, Refused
 from probeselect.models.once import DecideOnce
 from probeselect.models.selector import Member, Selector
 
-# Each has its file in shipped/.
+# Each but the schedule has its file in shipped/.
 SHIPPED = ("default", "schedule", "classic", "paper")
 # Each "kind" of metadata, and what builds it from (archive, portfolio, trusted).
 _KINDS: dict[str, Callable[[Archive, Mapping[str, Member], bool], Selector]] = {
@@ -45,7 +45,7 @@ def load_selector(
     ['cma', 'pso', 'de']
     """
     if isinstance(name_or_path, str) and name_or_path in SHIPPED:
-        return _load_shipped(name_or_path)
+        return SCHEDULE if name_or_path == "schedule" else _load_shipped(name_or_path)
     path = Path(name_or_path)
     if not path.is_file():
         close = get_close_matches(str(path).lower(), SHIPPED, n=1)

@@ -67,14 +67,16 @@ class DecideOnce:
         if turn := probe_turn(plan, progress):
             return turn
         left = progress.budget - progress.spent
+        if progress.busy:
+            return Turn(progress.busy[0], left)
         if not plan:
-            solver = max(self.mean_scores, key=self.mean_scores.__getitem__)
+            solver = _ranking(self.mean_scores, progress)[0]
             evidence = f"the budget is too small for a probe; {solver} scored best in training."
             return Turn(solver, left, dict(self.mean_scores), evidence)
         trajectories = {name: progress.trajectory(name)[:length] for name, length in plan.items()}
         row = self.probe.row(list(trajectories.values()), progress.dimension, progress.budget)
         merits = dict(zip(self.portfolio, self.merits(row)[0].tolist(), strict=True))
-        ranking = sorted(merits, key=lambda solver: -merits[solver])
+        ranking = _ranking(merits, progress)
         return Turn(ranking[0], left, merits, self._evidence(trajectories, ranking, merits))
 
     def merits(self, rows: Array) -> Array:
@@ -135,3 +137,8 @@ class DecideOnce:
             {solver: float(score) for solver, score in metadata["mean_scores"].items()},
             dict(metadata["training"]),
         )
+
+
+def _ranking(merits: Mapping[str, float], progress: Progress) -> list[str]:
+    """The best first, and those that do not suit the run last."""
+    return sorted(merits, key=lambda solver: (solver not in progress.eligible, -merits[solver]))

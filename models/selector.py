@@ -42,11 +42,16 @@ class Outcome:
     best_after: float
     stalled: bool = False
     signals: tuple[float, ...] = ()
+    converged: bool = False
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One solver's turns in total. `streak` counts its latest evaluations in an unbroken row."""
+    """One solver's turns in total.
+
+    `streak` counts its latest evaluations in an unbroken row, before which the best value was
+    `best_before_streak`.
+    """
 
     latest: Outcome
     ended_at: int
@@ -54,11 +59,18 @@ class Tally:
     evaluations: int
     turns: int
     improvements: int
+    best_before_streak: float
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The run so far. Lower values are better, and a failed evaluation is +inf."""
+    """The run so far. Lower values are better, and a failed evaluation is +inf.
+
+    `traits` say what the run is like, and `eligible` holds the solvers that suit it, each with the
+    traits that it needs or copes with. `busy` names the solver of each turn that is open and waits
+    for values. If there are any, the next turn runs beside them, and joins `tallies` but not
+    `outcomes`.
+    """
 
     dimension: int
     budget: int
@@ -66,6 +78,9 @@ class Progress:
     outcomes: Sequence[Outcome]
     width: int = 1
     tallies: Mapping[str, Tally] = field(default_factory=dict)
+    traits: frozenset[str] = frozenset()
+    eligible: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    busy: Sequence[str] = ()
 
     def used(self, solver: str) -> int:
         """How many evaluations one solver has had."""

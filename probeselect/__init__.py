@@ -1,10 +1,22 @@
 """Black-box minimisation that probes solvers, selects one and resumes it."""
 
 from probeselect.optimizer import Optimizer
+from probeselect.problem.outputs import Outputs
 from probeselect.problem.variables import Integer, Real
+from probeselect.results.decision import Decision
 from probeselect.results.history import History
-from probeselect.results.result import Decision, Result
+from probeselect.results.result import Result
 from probeselect.scipy_adapter import scipy_method
 from probeselect.solving import solve
 
-__all__ = ["Decision", "History", "Integer", "Optimizer", "Real", "Result", "scipy_method", "solve"]
+__all__ = [
+    "Decision",
+    "History",
+    "Integer",
+    "Optimizer",
+    "Outputs",
+    "Real",
+    "Result",
+    "scipy_method",
+    "solve",
+]

@@ -2,18 +2,12 @@
 
 import difflib
 import math
-import os
 import secrets
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-
-from probeselect import models
-from probeselect.models.selector import Member, Selector, SingleSolver
-from probeselect.solvers import SOLVERS
-from probeselect.solvers.libraries import library
 
 MAX_BUDGET = 100_000_000
 MAX_WORKERS = 10_000
@@ -34,20 +28,6 @@ def read_flag(name: str, flag: Any) -> bool | None:
     return None if flag is None else bool(flag)
 
 
-def read_executor(executor: Any, workers: Any) -> tuple[Any, int]:
-    """The executor, if there is one, and how many evaluations run at once."""
-    if hasattr(executor, "get_executor"):
-        workers = sum(executor.nthreads().values()) or 1 if workers is None else workers
-        executor = executor.get_executor()
-    if executor is not None and not hasattr(executor, "submit"):
-        raise ValueError(f"executor must be a concurrent.futures executor, not {executor!r}")
-    if workers is None:
-        workers = 1 if executor is None else getattr(executor, "_max_workers", -1)
-    if isinstance(workers, Integral) and workers == -1:
-        workers = library("joblib").cpu_count()
-    return executor, read_count("workers", workers, MAX_WORKERS)
-
-
 def read_seed(seed: Any) -> int:
     if seed is None:
         return secrets.randbits(32)
@@ -62,26 +42,15 @@ def read_target(target: Any) -> float | None:
     return None if target is None else float(target)
 
 
-def read_selector(selector: Any, solver: Any) -> Selector:
-    """The selector that the two options describe."""
-    if solver is not None and selector is not None:
-        raise ValueError("give solver or selector, not both: a single solver skips selection")
-    if callable(solver):
-        selector = SingleSolver(getattr(solver, "__name__", "solver"), Member(factory=solver))
-    elif solver is not None:
-        selector = SingleSolver(str(solver))
-    elif selector is None or isinstance(selector, str | os.PathLike):
-        selector = models.load_selector("default" if selector is None else selector)
-    if not isinstance(selector, Selector):
-        raise ValueError(f"selector must be a name, a path or a selector object, not {selector!r}")
-    for name, member in selector.portfolio.items():
-        if member.factory is None and name not in SOLVERS:
-            raise ValueError(unknown("solver", name, SOLVERS))
-    return selector
-
-
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a wrong name."""
     close = difflib.get_close_matches(name.lower(), list(known), n=1)
     hint = f"did you mean {close[0]!r}? " if close else ""
     return f"unknown {kind} {name!r}: {hint}The choices are {', '.join(known)}"
+
+
+def read_catch(catch: Any) -> tuple[type[Exception], ...]:
+    kinds = tuple(catch) if isinstance(catch, tuple | list | set) else (catch,) if catch else ()
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise ValueError(f"catch must be one or more subclasses of Exception, not {catch!r}")
+    return kinds

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from probeselect.evaluation.objective import Evaluate, Objective, read_objective
-from probeselect.journal.resuming import check_objective
+from probeselect.driving import Driver
+from probeselect.evaluation.evaluator import Evaluator, InProcess
+from probeselect.evaluation.executors import read_executor
+from probeselect.evaluation.objective import Objective, Reply, read_objective
+from probeselect.journal.checking import check_objective
 from probeselect.optimizer import Optimizer
-from probeselect.options import MAX_BUDGET, read_executor, read_flag
+from probeselect.options import read_flag
 from probeselect.problem.described import describe
 from probeselect.results.result import Result
 from probeselect.watch import Watch
-
-# A round holds at most this many points a worker: more would only delay stopping at a target.
-ROUND_DEPTH = 4
 
 
 def solve(
@@ -35,6 +37,7 @@ def solve(
     warm_start: Any = None,
     workers: int | None = None,
     executor: Any = None,
+    asynchronous: bool = False,
     batch: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     catch: type[Exception] | tuple[type[Exception], ...] = (),
@@ -46,8 +49,8 @@ def solve(
     Parameters
     ----------
     f
-        Takes an array, or a dict where variables have names, and returns a number. NaN and
-        infinities count as failures. A problem of `ioh` or `cocoex` brings its own bounds.
+        Takes an array, or a dict where variables have names, and returns a number or `Outputs`.
+        NaN and infinities count as failures. A problem of `ioh` or `cocoex` brings its own bounds.
     budget
         The most evaluations to make.
     bounds
@@ -70,6 +73,9 @@ def solve(
     workers, executor
         How many evaluations run at once (-1 for all cores), and an executor or Dask client to
         run them on instead of new processes.
+    asynchronous
+        Whether a free worker gets a point at once. By default evaluations go in rounds, which
+        wait for the slowest but repeat exactly.
     batch
         Whether `f` takes many points and returns a value for each.
     checkpoint
@@ -93,6 +99,7 @@ def solve(
     array([1., 1.])
     """
     objective = read_objective(f, bool(read_flag("batch", batch)), catch)
+    asynchronous = bool(read_flag("asynchronous", asynchronous))
     problem = describe(f)
     executor, workers = read_executor(executor, workers)
     optimizer = Optimizer(
@@ -109,29 +116,33 @@ def solve(
         noisy=noisy,
         warm_start=warm_start,
         workers=workers,
+        asynchronous=asynchronous,
         checkpoint=checkpoint,
+        catch=catch,
         journal_name=getattr(f, "journal_name", None),
     )
-    limit = MAX_BUDGET if batch or workers == 1 else ROUND_DEPTH * workers
     try:
         with ExitStack() as stack, optimizer:
-            watch = Watch(optimizer, time_limit, callback, progress, batch or workers > 1)
-            stack.enter_context(closing(watch))
-            evaluate = _evaluator(objective, workers, executor, stack)
-            check_objective(optimizer.run, evaluate)
-            while watch.going:
-                evaluate(*optimizer.next_round(limit), watch.receive)
+            watch = stack.enter_context(closing(Watch(optimizer, time_limit, callback, progress)))
+            evaluator = _evaluator(objective, workers, executor, stack)
+            check_objective(optimizer.run, partial(_evaluate, evaluator))
+            Driver(optimizer, evaluator, watch, asynchronous, objective.batch).run()
     except BaseException as error:
-        optimizer.run.release()
         vars(error)["result"] = optimizer.result()
         raise
-    optimizer.run.release()
-    return watch.explained(optimizer.result())
+    idle = None if asynchronous else evaluator.idle
+    return replace(watch.explained(optimizer.result()), idle=idle)
 
 
-def _evaluator(objective: Objective, workers: int, executor: Any, stack: ExitStack) -> Evaluate:
+def _evaluator(objective: Objective, workers: int, executor: Any, stack: ExitStack) -> Evaluator:
     if workers == 1 and executor is None:
-        return objective.evaluate
+        return InProcess(objective)
     from probeselect.evaluation.parallel import parallel
 
-    return stack.enter_context(parallel(objective, workers, executor)).evaluate
+    return stack.enter_context(parallel(objective, workers, executor))
+
+
+def _evaluate(evaluator: Evaluator, point: Any) -> Reply:
+    evaluator.submit([point])
+    ((_, reply),) = evaluator.collect()
+    return reply

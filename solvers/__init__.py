@@ -1,17 +1,30 @@
 """Ask/tell solvers on normalised coordinates."""
 
+from collections import ChainMap
 from collections.abc import Callable
 
 from probeselect.solvers.bfgs import BFGS
+from probeselect.solvers.centre import Centre
 from probeselect.solvers.cmaes import CMAES
 from probeselect.solvers.coordinate import CoordinateSearch
 from probeselect.solvers.de import DE
 from probeselect.solvers.hop import BasinHopping
+from probeselect.solvers.integersteps import IntegerSteps
 from probeselect.solvers.localcma import LocalCMAES
 from probeselect.solvers.lqcma import SurrogateCMAES
+from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.neldermead import NelderMead
-from probeselect.solvers.protocol import Findings, Region, SharingSolver, Solver
+from probeselect.solvers.noisycma import NoisyCMAES
+from probeselect.solvers.protocol import (
+    Findings,
+    Region,
+    SharingSolver,
+    Signals,
+    Solver,
+    StreamingSolver,
+)
 from probeselect.solvers.pso import PSO
+from probeselect.solvers.traits import Profile
 from probeselect.solvers.trust import TrustRegion
 
 SOLVERS: dict[str, Callable[..., Solver]] = {
@@ -26,5 +39,24 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
     "line": CoordinateSearch,
     "nelder-mead": NelderMead,
 }
+# Each of these needs some trait of the run.
+SPECIALISTS: dict[str, Callable[..., Solver]] = {
+    "noisy-cma": NoisyCMAES,
+    "integer step": IntegerSteps,
+    "neighbour": Neighbour,
+    "centre": Centre,
+}
+BUILT_IN = ChainMap(SOLVERS, SPECIALISTS)
 
-__all__ = ["SOLVERS", "Findings", "Region", "SharingSolver", "Solver"]
+__all__ = [
+    "BUILT_IN",
+    "SOLVERS",
+    "SPECIALISTS",
+    "Findings",
+    "Profile",
+    "Region",
+    "SharingSolver",
+    "Signals",
+    "Solver",
+    "StreamingSolver",
+]

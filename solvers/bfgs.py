@@ -15,6 +15,7 @@ from probeselect.solvers.numerics.linesearch import LineSearch
 from probeselect.solvers.numerics.newton import holding, newton_step
 from probeselect.solvers.protocol import Array
 from probeselect.solvers.restarting import EPSILON, reach
+from probeselect.solvers.traits import Profile
 
 # Differences are a small share of the last step, to stay on one side of any kink. Their length is
 # kept where floating point resolves it and the objective is still nearly linear.
@@ -32,7 +33,7 @@ MEMORY = 5
 RECOVERIES = 3
 
 
-class Phase(Enum):
+class GradientPhase(Enum):
     FORWARD = auto()
     BACKWARD = auto()
     LINE = auto()
@@ -44,7 +45,10 @@ class BFGS(Local):
     Differences are two-sided at the start and after a failed step, to measure curvatures afresh.
     """
 
-    phase: Phase
+    # Its first step comes after two evaluations a variable.
+    profile = Profile(copes=frozenset({"parallel"}), setup=2.5)
+
+    phase: GradientPhase
     line: LineSearch
     offsets: Array
     mirror: Array
@@ -62,19 +66,19 @@ class BFGS(Local):
         self._plan_forward(DIFFERENCE * reach(point))
 
     def _next_points(self) -> Array:
-        if self.phase is Phase.LINE:
+        if self.phase is GradientPhase.LINE:
             self.lengths = self.line.ask()
             return self.point + self.lengths[:, None] * self.step
-        if self.phase is Phase.FORWARD:
+        if self.phase is GradientPhase.FORWARD:
             return self.point + self.offsets
         return self.point + self.mirror[:, None] * self.offsets
 
     def _advance(self, values: Array) -> None:
         self.unit = self.unit or float(np.abs(values[values < np.inf]).max(initial=0))
         changes = (values - self.value) / self.unit
-        if self.phase is Phase.LINE:
+        if self.phase is GradientPhase.LINE:
             self._follow_line(values, changes)
-        elif self.phase is Phase.BACKWARD:
+        elif self.phase is GradientPhase.BACKWARD:
             self._use_both_sides(changes)
         else:
             self.ahead, self.offsets = changes, self.asked - self.point
@@ -86,7 +90,8 @@ class BFGS(Local):
 
     @property
     def _rounding(self) -> float:
-        return ROUNDING * abs(self.value / self.unit)
+        """The error in a value, which sets how short a difference may be."""
+        return ROUNDING * abs(self.value / self.unit) + self.noise / self.unit
 
     def _plan_forward(self, size: float) -> None:
         limits = SHORTEST_DIFFERENCE * reach(self.point), LONGEST_DIFFERENCE * reach(self.point)
@@ -102,12 +107,12 @@ class BFGS(Local):
         lengths = np.linalg.norm(directions, axis=1)
         self.sizes = np.clip(size * lengths, *limits) / lengths
         self.offsets = directions * self.sizes[:, None]
-        self.phase = Phase.FORWARD
+        self.phase = GradientPhase.FORWARD
 
     def _plan_backward(self) -> None:
         behind = self.point - self.offsets
         self.mirror = np.where((self.region.clip(behind) == behind).all(axis=1), -1.0, 0.5)
-        self.phase = Phase.BACKWARD
+        self.phase = GradientPhase.BACKWARD
 
     def _use_both_sides(self, behind: Array) -> None:
         ahead, mirror = self.ahead, self.mirror
@@ -139,7 +144,7 @@ class BFGS(Local):
             return
         self.step, self.line = step, LineSearch(slope, self.region.width)
         self.reached: dict[float, float] = {}
-        self.phase = Phase.LINE
+        self.phase = GradientPhase.LINE
 
     def _learn(self, gradient: Array, step: Array, before: Array) -> None:
         """The BFGS update in product form, in the coordinates where the old Hessian is 1."""

@@ -9,8 +9,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from probeselect.solvers.protocol import Array, Findings
+from probeselect.solvers.protocol import Array, Findings, Signals
 from probeselect.solvers.restarting import EPSILON, Restarting
+from probeselect.solvers.traits import Profile
 
 # The opening test moves this share of the way to a random point. It fails if moving two halves of
 # the variables together differs from the sum of their effects by this share of the smaller.
@@ -25,7 +26,7 @@ PATIENCE, COUPLED_PATIENCE = 90, 6
 MOST_ROUNDS = 300
 
 
-class Phase(Enum):
+class RoundPhase(Enum):
     TEST = auto()
     SAMPLE = auto()
     JOIN = auto()
@@ -33,6 +34,8 @@ class Phase(Enum):
 
 class CoordinateSearch(Restarting):
     """Its first search ends as soon as the variables prove coupled, which makes a cheap probe."""
+
+    profile = Profile(copes=frozenset({"parallel", "rough"}))
 
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         self.point = self.best_point if findings is not None else self._fresh_point()
@@ -44,26 +47,26 @@ class CoordinateSearch(Restarting):
         self.coupling = math.nan
         self.move = math.nan
         self.gains = 0.0
-        self.phase = Phase.TEST
+        self.phase = RoundPhase.TEST
 
     def _propose(self) -> Array:
         d = len(self.point)
-        if self.phase is Phase.TEST:
+        if self.phase is RoundPhase.TEST:
             other = self.region.sample(self.rng, 1, self.point)[0]
             other = self.point + TEST_SHARE * (other - self.point)
             half = self.rng.permutation(d) < d // 2
             mixes = np.where([half, ~half], other, self.point)
             return np.vstack([self.point, mixes, other]) if d > 1 else self.point[None]
-        if self.phase is Phase.JOIN:
+        if self.phase is RoundPhase.JOIN:
             return self.joined[None]
         points = np.tile(self.point, (d, 1))
         np.fill_diagonal(points, [self._next_place(i) for i in range(d)])
         return points
 
     def _update(self, values: Array) -> None:
-        if self.phase is Phase.TEST:
+        if self.phase is RoundPhase.TEST:
             self._test(values)
-        elif self.phase is Phase.JOIN:
+        elif self.phase is RoundPhase.JOIN:
             self._join(float(values[0]))
         else:
             self._sampled(values)
@@ -77,7 +80,7 @@ class CoordinateSearch(Restarting):
                 min(abs(first), abs(second)), 1e6 * EPSILON * np.abs(values).max()
             )
             self.coupling = min(coupling, 1.0) if coupling >= 0 else 1.0
-        self.phase = Phase.SAMPLE
+        self.phase = RoundPhase.SAMPLE
         self.stalled = self.value == math.inf or (self.searches == 1 and self.coupling > COUPLED)
 
     def _next_place(self, i: int) -> float:
@@ -128,7 +131,7 @@ class CoordinateSearch(Restarting):
         self.single = self.asked[values.argmin()], float(values.min())
         self.joined = np.where(self.helped, tried, self.point)
         if self.helped.sum() > 1:
-            self.phase = Phase.JOIN
+            self.phase = RoundPhase.JOIN
         else:
             self._move(*(self.single if self.helped.any() else (self.point, self.value)))
 
@@ -161,7 +164,10 @@ class CoordinateSearch(Restarting):
         patience = COUPLED_PATIENCE if self.coupling > 10 * COUPLED else PATIENCE
         self.stalled = self.idle_rounds > patience or self.rounds > MOST_ROUNDS
         self.stalled |= self.searches == 1 and self.coupling > 10 * COUPLED
-        self.phase = Phase.SAMPLE
+        self.phase = RoundPhase.SAMPLE
+
+    def signals(self) -> Signals:
+        return super().signals()._replace(converged=self.coupling <= COUPLED or self.searches > 1)
 
     def _measures(self) -> tuple[float, float]:
         return self.move, 1 - self.coupling

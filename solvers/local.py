@@ -51,9 +51,9 @@ class Local(Restarting):
             self._descend_from(self.search_point, self.search_value, None, step)
 
     def _is_negligible(self, gain: float) -> bool:
-        """Whether a gain is mere rounding, or too slow ever to catch up with the best value."""
+        """Whether a gain is rounding or noise, or too slow to catch up with the best value."""
         behind = self.search_value - self.best_value
-        return bool(gain <= max(DOOMED * behind, FLAT * abs(self.search_value)))
+        return bool(gain <= max(DOOMED * behind, FLAT * abs(self.search_value), self.noise))
 
     def _shape(self) -> Array | None:
         return self._local_shape() if self.starts is None else None

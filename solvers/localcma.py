@@ -1,8 +1,10 @@
 """Surrogate CMA-ES close to the best point, for the kinks and ripples that stop a descent."""
 
+from probeselect.solvers.cmaes import LARGEST_FULL_COVARIANCE
 from probeselect.solvers.lqcma import SurrogateCMAES
 from probeselect.solvers.protocol import FIRST_STEP, Array, Findings
 from probeselect.solvers.restarting import reach
+from probeselect.solvers.traits import Profile
 
 # Taking over an unfinished descent, the step is a few of its strides, and no less than this.
 STRIDES = 2.0
@@ -14,6 +16,9 @@ DECADES = (-1.7, -0.5)
 
 
 class LocalCMAES(SurrogateCMAES):
+    # Beyond, CMA-ES has no full covariance to inherit a shape into.
+    profile = Profile(largest=LARGEST_FULL_COVARIANCE)
+
     def _layout(self, findings: Findings | None, lead: bool) -> tuple[Array, float, int]:
         if self._at_outset:
             return super()._layout(findings, lead)

@@ -47,6 +47,7 @@ class Region:
 
     `lower` and `upper` may be infinite. `grain` is the spacing of each integer variable and 0 for
     a real one. `width` evaluations run at once, so a batch of fewer points saves no time.
+    If `guessed`, the start is the user's guess or the best of an earlier run.
     """
 
     lower: Array
@@ -56,6 +57,7 @@ class Region:
     width: int = 1
     lattice: Lattice | None = None
     limits: Limits | None = None
+    guessed: bool = False
 
     @classmethod
     def cube(cls, dimension: int) -> "Region":
@@ -73,6 +75,13 @@ class Region:
 
     def clip(self, points: Array) -> Array:
         return np.minimum(np.maximum(points, self.lower), self.upper)
+
+    def snap(self, points: Array) -> Array:
+        return self.lattice.snap(points) if self.lattice else points
+
+    def grain_at(self, point: Array) -> Array:
+        """`grain` holds at the start, and differs elsewhere for an integer on a log scale."""
+        return self.lattice.grain(point) if self.lattice else self.grain
 
     def window(self, around: Array) -> tuple[Array, Array]:
         """A finite box to sample from. Open sides reach out in step with the distance travelled."""
@@ -139,7 +148,7 @@ class StreamingSolver(Solver, Protocol):
     """A solver that need not wait for whole generations. The run calls these two instead."""
 
     def propose(self, count: int) -> Array:
-        """Up to `count` new points. None means that it must first have a value that is out."""
+        """Up to `count` new points. It may give none only while some of its points are out."""
 
     def receive(self, numbers: Sequence[int], samples: Samples) -> None:
         """The results of any of its points, numbered from 0 as they were proposed."""
@@ -153,6 +162,8 @@ class Findings:
     of a covariance, or of an inverse Hessian. `basins` are the points where searches have ended.
     With `warm`, the shape is the spread of the best points of an earlier run, at its true size.
     `samples` are the latest evaluations with all their outputs, and the best one is among them.
+    Penalties may be weighed anew between turns, so a solver that reads outputs should tell a new
+    best by its point, and not by `best_value`.
     `noise` is the deviation of repeated values, and `left` is the budget that remains.
     """
 
@@ -185,13 +196,14 @@ class Signals(NamedTuple):
     """Measures of a solver's present search, for a selector to read. NaN where none applies.
 
     `elongation` is its longest axis over its shortest, and `fit` says from 0 to 1 how well its
-    model predicts.
+    model predicts. A search that stalls without having `converged` marks no basin.
     """
 
     best_value: float
     step: float = math.nan
     elongation: float = math.nan
     fit: float = math.nan
+    converged: bool = True
 
 
 @runtime_checkable
@@ -201,7 +213,7 @@ class SharingSolver(Solver, Protocol):
     stalled: bool
 
     def inherit(self, findings: Findings) -> None:
-        """Called at the start of each of its turns."""
+        """Called at the start of each of its turns, and never between `ask` and `tell`."""
 
     def shape(self) -> Array | None:
         """Its own view of `Findings.shape`, if it has one."""

@@ -60,6 +60,7 @@ class Restarting(ABC):
         self.best_point, self.best_value = region.start, math.inf
         self.search_point, self.search_value = region.start, math.inf
         self.basins = np.empty((0, region.dimension))
+        self.noise = 0.0
         self.asked = np.empty((0, region.dimension))
 
     def ask(self) -> Array:
@@ -93,7 +94,7 @@ class Restarting(ABC):
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self.best_value
         self.best_point, self.best_value = findings.best_point, findings.best_value
-        self.basins = findings.basins
+        self.basins, self.noise = findings.basins, findings.noise
         lead = overtaken and self.follows_best
         if self.stalled or (lead and not self._can_reach(findings.best_point)):
             self._start(findings, lead)

@@ -10,6 +10,7 @@ from probeselect.solvers.numerics.interpolation import Model, interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.protocol import Array
 from probeselect.solvers.restarting import EPSILON, reach
+from probeselect.solvers.traits import Profile
 
 # The model keeps twice the points that a quadratic needs, as far as time allows.
 SURPLUS = 2
@@ -36,6 +37,9 @@ class TrustRegion(Local):
     Models are fitted in its coordinates, so that once it has the shape of the contours, an
     ill-conditioned objective is as easy as a round one. A step takes time cubic in the dimension.
     """
+
+    # Above 20 variables a step takes milliseconds. The first needs two points a variable.
+    profile = Profile(copes=frozenset({"rough"}), largest=20, setup=2.5)
 
     def _descend_from(self, point: Array, value: float, shape: Array | None, step: float) -> None:
         d = len(point)

@@ -9,9 +9,10 @@ from scipy.optimize import rosen
 from probeselect import Optimizer, solve
 from probeselect.models import load_selector
 from probeselect.models.adaptive.features import feature_names, feature_rows
-from probeselect.models.adaptive.plan import SCHEDULE
+from probeselect.models.adaptive.selector import SCHEDULE
 
 BOX = [(-4, 5)] * 3
+INPUTS = feature_names(list(SCHEDULE.portfolio), ["noisy"])
 
 
 def bumpy(x):
@@ -20,10 +21,10 @@ def bumpy(x):
 
 def progress_after(objective, evaluations, selector="schedule"):
     optimizer = Optimizer(5000, BOX, seed=0, selector=selector, noisy=False)
-    while optimizer.budget.spent < evaluations:
+    while optimizer.run.budget.spent < evaluations:
         points = optimizer.ask()
         optimizer.tell(points, [objective(x) for x in points])
-    return optimizer.conductor.progress
+    return optimizer.run.search.conductor.progress
 
 
 def test_the_shipped_schedule_is_the_one_in_the_source():
@@ -83,15 +84,15 @@ def test_features_ignore_the_offset_of_the_values():
     tallies = {n: replace(t, latest=shifted(t.latest)) for n, t in progress.tallies.items()}
     moved = replace(progress, outcomes=[*map(shifted, progress.outcomes)], tallies=tallies)
     names = list(SCHEDULE.portfolio)
-    rows = feature_rows(progress, names, names, "bfgs")
-    assert rows.shape == (len(names), len(feature_names(names)))
-    np.testing.assert_array_equal(rows, feature_rows(moved, names, names, "bfgs"))
+    rows = feature_rows(progress, INPUTS, names, "bfgs")
+    assert rows.shape == (len(names), len(INPUTS))
+    np.testing.assert_array_equal(rows, feature_rows(moved, INPUTS, names, "bfgs"))
 
 
 @pytest.mark.parametrize("objective", [lambda x: np.nan, lambda x: 3.0])
 def test_features_are_finite_without_any_signal(objective):
     names = list(SCHEDULE.portfolio)
-    assert np.isfinite(feature_rows(progress_after(objective, 100), names, names, "bfgs")).all()
+    assert np.isfinite(feature_rows(progress_after(objective, 100), INPUTS, names, "bfgs")).all()
 
 
 def test_solvers_that_do_not_suit_a_run_are_left_out():

@@ -10,7 +10,7 @@ from probeselect.benchmarks.default.recording import Branches
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.suites.generated import HELD_OUT
 from probeselect.models import load_selector
-from probeselect.models.adaptive.plan import SCHEDULE
+from probeselect.models.adaptive.selector import SCHEDULE
 
 
 def test_lessons_keep_away_from_the_test_problems():
@@ -54,7 +54,7 @@ def test_the_model_learns_when_a_departure_pays():
     assert abs(figures["gain"] - 0.2 * (sign > 0).mean()) < 1e-9
 
 
-def test_the_command_writes_both_selectors(tmp_path, monkeypatch, capsys):
+def test_the_command_writes_the_selector(tmp_path, monkeypatch, capsys):
     recipes = load_suite("bbob", functions=[8, 9, 10, 14], dims=[2], instances=[1])
     small = [Lesson(recipe, [0]) for recipe in recipes]
     monkeypatch.setattr(
@@ -63,4 +63,3 @@ def test_the_command_writes_both_selectors(tmp_path, monkeypatch, capsys):
     main(["--out", str(tmp_path), "--store", str(tmp_path), "--problems", "4", "--workers", "1"])
     assert "departs from the schedule" in capsys.readouterr().out
     assert load_selector(tmp_path / "default.npz").gains is not None
-    assert load_selector(tmp_path / "schedule.npz") == SCHEDULE

@@ -219,9 +219,9 @@ def test_another_file_is_never_overwritten(path, text):
 
 def test_a_later_format_is_refused(path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(entries, "VERSION", 2)
+        later.setattr(entries, "VERSION", 3)
         solve(bowl, 5, BOX, checkpoint=path)
-    with pytest.raises(ValueError, match="format version 2"):
+    with pytest.raises(ValueError, match="format version 3"):
         solve(pytest.fail, 5, BOX, checkpoint=path)
 
 

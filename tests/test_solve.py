@@ -36,7 +36,7 @@ def test_maximising_mirrors_minimising_and_stops_at_the_target():
     high = solve(lambda x: -bowl(x), 2000, BOX, seed=1, target=-0.01, maximize=True)
     assert np.array_equal(low.history.fun, -high.history.fun)
     assert high.fun == -low.fun == high.history.fun[-1]
-    assert low.history.fun[-1] <= 0.01 < low.history.fun[:-1].min()
+    assert low.history.fun[-1] == low.history.fun[-2] <= 0.01 < low.history.fun[:-2].min()
 
 
 @pytest.mark.parametrize(

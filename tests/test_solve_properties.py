@@ -112,7 +112,8 @@ def test_a_run_keeps_its_promises(problem):
     if problem["x0"]:
         assert result.history.x[0].tolist() == list(problem["x0"])
     if all(isinstance(v, Integer) for v in problem["bounds"]) and not problem["noisy"]:
-        assert len({tuple(x) for x in calls}) == len(calls)
+        new = result.history.x[result.history.solver != "repeat"]
+        assert len(np.unique(new, axis=0)) == len(new)
     assert result.success == (result.nfail < result.nfev)
     if result.success:
         assert result.fun == problem["f"](result.x)

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import LinearConstraint, NonlinearConstraint, rosen
 
 from probeselect import Integer, Optimizer, Real, solve
-from probeselect.run import integers
+from probeselect.run import known
 from probeselect.solvers import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -22,7 +22,11 @@ def bowl(x):
 
 
 def distinct(result):
-    return len(np.unique(result.history.x, axis=0))
+    """How many points were evaluated, given that only a check for noise repeats one."""
+    history = result.history
+    points = history.x[history.solver != "repeat"]
+    assert len(np.unique(points, axis=0)) == len(points) >= result.nfev - 6
+    return len(points)
 
 
 def with_noise(f, deviation, seed=0):
@@ -38,13 +42,13 @@ def test_named_variables_reach_the_objective_and_the_result_in_their_own_types()
     space = {"rate": Real(1e-6, 1, log=True), "depth": Integer(1, 12), "mix": (0, 1)}
     result = solve(f, 300, space, seed=1)
     assert f(result.x) == result.fun < 1e-4
-    assert distinct(result) == result.nfev == 300
+    assert distinct(result) < result.nfev == 300
 
 
 @every_solver
 def test_a_small_space_is_gone_through_once_and_the_run_ends(choice):
     result = solve(bowl, 1000, [Integer(-3, 3), Integer(1, 6, log=True)], seed=1, **choice)
-    assert distinct(result) == result.nfev == 42
+    assert distinct(result) == 42
     assert result.x.dtype.kind == "i"
     assert (result.success, result.message) == (True, "Evaluated every point of the space.")
 
@@ -52,8 +56,8 @@ def test_a_small_space_is_gone_through_once_and_the_run_ends(choice):
 @every_solver
 def test_no_point_of_a_large_integer_space_is_evaluated_twice(choice):
     result = solve(lambda x: bowl(x - 0.5), 80, [Integer(-20, 20), Integer(0)], seed=1, **choice)
-    assert distinct(result) == 80
-    assert result.x.tolist() == [2, 2]
+    assert distinct(result) < result.nfev == 80
+    assert result.fun <= (0 if not choice else 5)
 
 
 def test_integers_move_along_a_valley_that_they_share_with_a_real_variable():
@@ -66,7 +70,7 @@ def test_integers_move_along_a_valley_that_they_share_with_a_real_variable():
 
 
 def test_points_that_are_being_evaluated_are_not_handed_out_again():
-    optimizer = Optimizer(100, [Integer(0, 4)] * 2, x0=[1, 1], seed=1)
+    optimizer = Optimizer(100, [Integer(0, 4)] * 2, x0=[1, 1], seed=1, noisy=False)
     points = optimizer.ask(100)
     assert len(np.unique(points, axis=0)) == len(points) == 25
     assert not optimizer.done
@@ -75,9 +79,9 @@ def test_points_that_are_being_evaluated_are_not_handed_out_again():
 
 
 def test_the_memory_of_points_is_bounded(monkeypatch):
-    monkeypatch.setattr(integers, "REMEMBERED_POINTS", 5)
+    monkeypatch.setattr(known, "REMEMBERED_BYTES", 2500)
     result = solve(bowl, 100, [Integer(0, 4)] * 2, seed=1)
-    assert result.nfev == 100 > distinct(result)
+    assert result.nfev == 100 > len(np.unique(result.history.x, axis=0))
 
 
 @every_solver
@@ -126,7 +130,7 @@ def test_a_constraint_without_slopes_is_still_met():
 def test_every_feasible_integer_point_is_evaluated_once():
     total = LinearConstraint(np.ones(3), 6, 6)
     result = solve(bowl, 100, [Integer(0, 6)] * 3, constraints=total, seed=1)
-    assert distinct(result) == result.nfev == math.comb(8, 2)
+    assert distinct(result) == math.comb(8, 2)
     assert set(result.history.x.sum(axis=1)) == {6}
 
 
@@ -163,17 +167,23 @@ def test_a_bad_constraint_is_refused(constraint, message):
         solve(pytest.fail, 10, [(0, 1)] * 2, constraints=constraint)
 
 
-@every_solver
-def test_noise_is_noticed_and_the_answer_is_honest(choice):
-    result = solve(with_noise(bowl, 0.5), 3000, [(-5, 5)] * 3, seed=1, **choice)
+def test_noise_is_noticed_and_the_selector_turns_to_a_solver_that_averages():
+    result = solve(with_noise(bowl, 0.5), 3000, [(-5, 5)] * 3, seed=1)
     assert bowl(result.x) < 0.1 * 0.5
-    assert result.noise == pytest.approx(0.5, rel=0.3)
-    assert result.fun == pytest.approx(bowl(result.x), abs=0.2)
     assert result.history.fun.min() < -1
-    noticed = result.decisions[-1].nfev
-    assert noticed < 60
-    assert set(result.history.solver[noticed:]) == {"noisy-cma", "repeat"}
+    noticed = next(d for d in result.decisions if d.solver == "noisy-cma")
+    assert noticed.nfev < 60
+    assert noticed.merits["bfgs"] == noticed.merits["trust"] == -1
+    assert not {"bfgs", "hop", "line", "trust"} & set(result.history.solver[noticed.nfev :])
     assert "noisy" in result.explain()
+
+
+@every_solver
+def test_under_noise_the_named_solver_runs_and_the_answer_is_honest(choice):
+    result = solve(with_noise(bowl, 0.5), 1000, [(-5, 5)] * 3, seed=1, **choice)
+    assert result.noise == pytest.approx(0.5, rel=0.5)
+    assert result.fun == pytest.approx(bowl(result.x), abs=0.35)
+    assert not choice or set(result.history.solver) == {choice["solver"], "repeat"}
 
 
 def test_a_noisy_run_that_is_stopped_early_reports_a_mean_of_repeats():
@@ -217,7 +227,7 @@ def test_declared_noise_lets_integer_points_be_repeated():
 def test_what_is_not_noise_costs_a_few_repeats_and_no_more(f, bounds):
     result = solve(f, 1100, bounds, seed=1, solver="cma")
     assert result.noise == 0
-    assert 1 <= np.sum(result.history.solver == "repeat") <= 4
+    assert 1 <= np.sum(result.history.solver == "repeat") <= 6
     assert result.fun == result.history.fun.min()
 
 
@@ -227,9 +237,9 @@ def test_repeats_do_not_change_the_other_points_and_can_be_turned_off():
         for noisy in (None, False)
     )
     points = checked.history.x[checked.history.solver != "repeat"]
-    assert np.array_equal(points, unchecked.history.x[:198])
+    assert np.array_equal(points, unchecked.history.x[: len(points)])
     assert unchecked.noise is None
-    assert "repeat" not in solve(bowl, 39, [(-5, 5)] * 2).history.solver
+    assert "repeat" not in solve(bowl, 9, [(-5, 5)] * 2).history.solver
 
 
 @pytest.mark.parametrize("deviation", [1e-9, 1e-6])

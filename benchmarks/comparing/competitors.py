@@ -18,7 +18,8 @@ from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
 from probeselect.benchmarks.recording.tracker import Play, Tracker
 from probeselect.models import SHIPPED, Member, Selector, SingleSolver
-from probeselect.options import read_selector, unknown
+from probeselect.options import unknown
+from probeselect.problem.task import read_selector
 from probeselect.solvers import SOLVERS
 
 KEYWORDS = ("bounds", "x0", "seed")

@@ -1,11 +1,10 @@
-"""Rebuild the `default` and `schedule` selectors from fresh runs. After a kill, it carries on."""
+"""Rebuild the `default` selector from fresh runs. After a kill, it carries on."""
 
 import argparse
 from pathlib import Path
 
 from probeselect.benchmarks.default.fitting import fit
 from probeselect.benchmarks.default.recording import record
-from probeselect.models.adaptive.plan import SCHEDULE
 
 FULL, QUICK = 1900, 600
 
@@ -13,7 +12,7 @@ FULL, QUICK = 1900, 600
 def main(argv: list[str] | None = None) -> None:
     command = f"python -m {__package__}"
     parser = argparse.ArgumentParser(command, description=__doc__)
-    parser.add_argument("--out", type=Path, required=True, help="folder for the two files")
+    parser.add_argument("--out", type=Path, required=True, help="folder for default.npz")
     parser.add_argument(
         "--problems", type=int, default=FULL, help=f"default: {FULL}; {QUICK} do for an experiment"
     )
@@ -25,7 +24,6 @@ def main(argv: list[str] | None = None) -> None:
     about = {"command": f"{command} --problems {arguments.problems}"}
     selector = fit(branches, arguments.workers, about)
     selector.save(arguments.out / "default.npz")
-    SCHEDULE.save(arguments.out / "schedule.npz")
     print(
         "On families held out, it departs from the schedule in {departures:.0%} of decisions, and "
         "a decision gains {gain:+.3f} in score ({low:+.3f} to {high:+.3f}).".format(

@@ -8,10 +8,18 @@ import numpy as np
 
 from probeselect.benchmarks.default.lessons import Lesson
 from probeselect.benchmarks.problem import Array, Problem, last_target, target_values
-from probeselect.models.adaptive.features import FAR_HORIZON, feature_rows, horizon, lookahead
+from probeselect.models.adaptive.features import (
+    FAR_HORIZON,
+    feature_names,
+    feature_rows,
+    horizon,
+    lookahead,
+)
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.models.selector import Progress, Turn
 from probeselect.optimizer import Optimizer
+from probeselect.solvers import SOLVERS
+from probeselect.solvers.traits import TRAITS
 
 # One branch serves several budgets: it is scored at these shares of its length.
 CHECKPOINTS = (0.2, 0.5, 1.0)
@@ -21,6 +29,7 @@ EXPLORATION = 0.2
 STALL_PATIENCE = 150
 # Solvers with a small share in the schedule rarely win, and get a branch with this chance on top.
 OUTSIDER_CHANCE = 0.2
+INPUTS = tuple(feature_names(list(SOLVERS), TRAITS))
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ def record_branches(selector: Adaptive, lesson: Lesson) -> dict[str, Any]:
     trunk = Optimizer(
         budget, problem.bounds, x0=problem.x0, seed=seed, selector=selector, noisy=False
     )
-    conductor, rows = trunk.conductor, []
+    conductor, rows = trunk.run.search.conductor, []
     for moment in moments:
         _run_turn(trunk, problem)
         while _is_early(conductor.progress, moment, lesson) and not _solved(trunk, problem):
@@ -80,12 +89,12 @@ def _forced(selector: Adaptive, progress: Progress, solver: str) -> Forced:
 
 
 def _solved(optimizer: Optimizer, problem: Problem) -> bool:
-    return optimizer.conductor.pool.best_value <= last_target(problem)
+    return optimizer.run.search.conductor.pool.best_value <= last_target(problem)
 
 
 def _run_turn(optimizer: Optimizer, problem: Problem) -> None:
-    turns = len(optimizer.conductor.progress.outcomes)
-    while len(optimizer.conductor.progress.outcomes) == turns and not optimizer.done:
+    turns = len(optimizer.run.search.conductor.progress.outcomes)
+    while len(optimizer.run.search.conductor.progress.outcomes) == turns and not optimizer.done:
         _step(optimizer, problem)
 
 
@@ -99,7 +108,7 @@ def _step(optimizer: Optimizer, problem: Problem) -> list[float]:
 def _contests(
     selector: Adaptive, trunk: Optimizer, problem: Problem, rng: np.random.Generator
 ) -> list[tuple[Any, ...]]:
-    progress, schedule = trunk.conductor.progress, selector.schedule
+    progress, schedule = trunk.run.search.conductor.progress, selector.schedule
     d, scheduled = progress.dimension, schedule.choose(progress)
     length = lookahead(progress)
     solvers = [
@@ -108,11 +117,11 @@ def _contests(
         if name in (scheduled, progress.outcomes[-1].solver)
         or rng.random() < schedule.slots[name].share + OUTSIDER_CHANCE
     ]
-    described = feature_rows(progress, list(selector.portfolio), solvers, scheduled)
+    described = feature_rows(progress, INPUTS, solvers, scheduled)
     saved, rows = pickle.dumps(trunk), []
     for solver, features in zip(solvers, described, strict=True):
         branch = pickle.loads(saved)
-        branch.conductor.selector = _forced(selector, progress, solver)
+        branch.run.search.conductor.selector = _forced(selector, progress, solver)
         scores = _score_curve(branch, problem, length)
         for share in CHECKPOINTS:
             end = int(share * length)
@@ -127,7 +136,7 @@ def _contests(
 def _score_curve(optimizer: Optimizer, problem: Problem, length: int) -> Array:
     """The score after each further evaluation, rising smoothly from one target to the next."""
     assert problem.optimum is not None
-    values = [optimizer.conductor.pool.best_value]
+    values = [optimizer.run.search.conductor.pool.best_value]
     while len(values) < length and not _solved(optimizer, problem):
         values += _step(optimizer, problem)
     best = np.fmin.accumulate(np.pad(values, (0, length), mode="edge")[:length])

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
+from probeselect.benchmarks.default.branches import INPUTS
 from probeselect.benchmarks.default.recording import Branches
 from probeselect.benchmarks.problem import Array
 from probeselect.models import Forest
-from probeselect.models.adaptive.plan import SCHEDULE
-from probeselect.models.adaptive.selector import Adaptive
+from probeselect.models.adaptive.selector import SCHEDULE, Adaptive
 
 # One branch's score is mostly luck, so leaves must average over many.
 FOREST = {"n_estimators": 100, "min_samples_leaf": 15, "max_features": 0.3, "random_state": 0}
@@ -31,7 +31,11 @@ def fit(branches: Branches, workers: int, about: dict[str, Any]) -> Adaptive:
     predicted = cross_val_predict(model, *data, groups=branches.family, cv=GroupKFold(FOLDS))
     about = {**about, "validation": validate(branches, predicted)}
     return replace(
-        SCHEDULE, gains=Forest.from_sklearn(model.fit(*data)), margin=MARGIN, about=about
+        SCHEDULE,
+        gains=Forest.from_sklearn(model.fit(*data)),
+        inputs=INPUTS,
+        margin=MARGIN,
+        about=about,
     )
 
 

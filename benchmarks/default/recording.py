@@ -16,7 +16,7 @@ from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
 from probeselect.benchmarks.recording.runs import problem_fingerprint
 from probeselect.benchmarks.recording.store import Job, Store
-from probeselect.models.adaptive.plan import SCHEDULE
+from probeselect.models.adaptive.selector import SCHEDULE
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,36 @@
 """An adaptive selector's decision, in plain words."""
 
+import math
 from collections.abc import Mapping
 
 from probeselect.models.selector import Progress
 
+# The traits that show only during a run, the most telling first.
+NEWS = {
+    "loud": "the objective is noisy",
+    "rough": "the objective is slightly noisy",
+    "outputs": "the objective gives residuals or constraints",
+}
+
 
 def evidence(progress: Progress, choice: str, scheduled: str, merits: Mapping[str, float]) -> str:
-    last = progress.outcomes[-1]
-    gain = last.best_before - last.best_after
-    if len(progress.outcomes) == 1:
-        state = "found the variables coupled" if last.stalled else "was making headway"
-    else:
-        state = "had stalled" if last.stalled else "was still running"
-        state += f" after a gain of {gain:.2g}" if gain > 0 else " with no gain"
-    if choice == scheduled:
-        reason = f"{choice} was next in the schedule"
-    else:
+    if choice != scheduled:
         reason = f"{choice} was expected to score {merits[choice]:.3f} more than {scheduled}"
-    return f"{last.solver} {state}, and {reason}."
+    else:
+        reason = f"{choice} was next in the schedule"
+        if news := [text for trait, text in NEWS.items() if trait in progress.traits]:
+            reason += f", as {news[0]}"
+    return f"{progress.outcomes[-1].solver} {_state(progress)}, and {reason}."
+
+
+def _state(progress: Progress) -> str:
+    last = progress.outcomes[-1]
+    gain = progress.tallies[last.solver].best_before_streak - last.best_after
+    if last.best_after == math.inf:
+        return "had found no value"
+    if last.solver == "line" and last.stalled and not last.converged:
+        return "found the variables coupled"
+    state = "had stalled" if last.stalled else "was still running"
+    if gain == math.inf:
+        return state
+    return f"{state} after a gain of {gain:.2g}" if gain > 0 else f"{state} with no gain"

@@ -4,13 +4,13 @@ Values enter only as ratios of differences, so neither the scale nor the offset 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from probeselect.models.selector import Array, Outcome, Progress
 
-VERSION = 1
+VERSION = 2
 # Ratios are logarithms, cut off where floating point ends. Lower still stands for "none".
 DECADES = 20.0
 MISSING = -25.0
@@ -33,15 +33,17 @@ SOLVER = (
 )  # fmt: skip
 
 
-def feature_names(portfolio: Sequence[str]) -> list[str]:
+def feature_names(portfolio: Sequence[str], traits: Iterable[str] = ()) -> list[str]:
+    """All that a model could read of these solvers and traits. Its file lists what it does."""
     return [
         "horizon",
         *RUN,
         *(f"last {name}" for name in SOLVER),
         *(f"candidate {name}" for name in SOLVER),
         "candidate was last",
-        *(f"{role} {name}" for role in ("candidate", "scheduled", "last") for name in portfolio),
+        *(f"{role} is {name}" for role in ("candidate", "scheduled", "last") for name in portfolio),
         *(f"{measure} of {name}" for name in portfolio for measure in ("used", "fit")),
+        *(f"{role} {trait}" for role in ("run is", "candidate suits") for trait in traits),
     ]
 
 
@@ -58,30 +60,31 @@ def horizon(evaluations: int, dimension: int) -> float:
 
 
 def feature_rows(
-    progress: Progress, portfolio: Sequence[str], candidates: Sequence[str], scheduled: str
+    progress: Progress, names: Sequence[str], candidates: Sequence[str], scheduled: str
 ) -> Array:
-    last = progress.outcomes[-1]
-    span = _span(progress)
-    solvers = {name: _solver(progress, name, span) for name in portfolio}
-    shared = [
-        horizon(lookahead(progress), progress.dimension),
-        *_run(progress, span),
-        *solvers[last.solver],
-    ]
-    context = [name == role for role in (scheduled, last.solver) for name in portfolio]
-    picks = SOLVER.index("used"), SOLVER.index("fit")
-    others = [solvers[name][pick] for name in portfolio for pick in picks]
-    rows = [
-        [
-            *shared,
-            *solvers[name],
-            name == last.solver,
-            *(name == n for n in portfolio),
-            *context,
-            *others,
-        ]
-        for name in candidates
-    ]
+    """The named features for each candidate. A solver or trait that is absent counts as unused."""
+    last, span = progress.outcomes[-1].solver, _span(progress)
+    solvers = {
+        name: dict(zip(SOLVER, _solver(progress, name, span), strict=True))
+        for name in {*progress.tallies, *candidates}
+    }
+    shared: dict[str, float] = {
+        "horizon": horizon(lookahead(progress), progress.dimension),
+        **dict(zip(RUN, _run(progress, span), strict=True)),
+        **{f"last {measure}": value for measure, value in solvers[last].items()},
+        **{f"{m} of {name}": own[m] for name, own in solvers.items() for m in ("used", "fit")},
+        **{f"run is {trait}": 1 for trait in progress.traits},
+        f"scheduled is {scheduled}": 1,
+        f"last is {last}": 1,
+    }
+    absent = {name: math.nan if name.startswith("fit of") else 0.0 for name in names}
+    rows = []
+    for candidate in candidates:
+        row = absent | shared
+        row |= {f"candidate {measure}": value for measure, value in solvers[candidate].items()}
+        row |= {f"candidate suits {trait}": 1 for trait in progress.eligible.get(candidate, ())}
+        row |= {f"candidate is {candidate}": 1, "candidate was last": candidate == last}
+        rows.append([row[name] for name in names])
     table: Array = np.array(rows, dtype=float)
     return np.nan_to_num(table, nan=MISSING, posinf=DECADES, neginf=-DECADES)
 

@@ -1,7 +1,7 @@
 """A fixed schedule: an opening, and then set shares of the budget."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from probeselect.models.selector import Progress
@@ -16,57 +16,98 @@ class Slot:
     """A solver's place in a schedule.
 
     After the opening it gets `share` of the evaluations. It keeps the turn until it stalls, or has
-    used `patience` evaluations a variable and `tenure` times as many as came before. It is left
-    out above `largest` variables, of runs too short for its `setup` evaluations a variable and,
-    if `sequential`, of parallel runs. A solver that is slow to compute retires at its `quota`.
+    used `patience` evaluations a variable and `tenure` times as many as came before. One that is
+    slow to compute retires at its `quota`. One that is `due` has its first turn once the run has
+    used that many evaluations a variable.
     """
 
     share: float
     patience: float
     tenure: float = 0.0
-    largest: int = 10**9
     quota: int = 10**9
-    setup: float = 0.0
-    sequential: bool = False
+    due: float | None = None
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a run with some trait differs. Its opening begins as soon as the trait shows."""
+
+    opening: tuple[str, ...] = ()
+    shares: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The first solver of the opening is the probe.
+    """The first solver of the opening is the probe. Later `variations` override earlier ones.
 
     It has an answer in any state, so a selector can depart from it and come back.
     """
 
     opening: tuple[str, ...]
     slots: Mapping[str, Slot]
+    variations: Mapping[str, Variation] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Schedule":
-        slots = {name: Slot(**slot) for name, slot in data["slots"].items()}
-        return cls(tuple(data["opening"]), slots)
+        # A file of version 1 also holds limits that the solvers now declare themselves.
+        keys = [key.name for key in fields(Slot)]
+        slots = {
+            name: Slot(**{key: slot[key] for key in keys if key in slot})
+            for name, slot in data["slots"].items()
+        }
+        variations = {
+            trait: Variation(tuple(variation["opening"]), variation["shares"])
+            for trait, variation in data.get("variations", {}).items()
+        }
+        return cls(tuple(data["opening"]), slots, variations)
+
+    def serves(self, portfolio: Collection[str]) -> bool:
+        return bool(self.opening) and set(self.opening) <= set(self.slots) == set(portfolio)
+
+    def completed(self, newer: "Schedule") -> "Schedule":
+        """With the solvers and traits that only a newer schedule knows."""
+        slots, variations = {**newer.slots, **self.slots}, {**newer.variations, **self.variations}
+        return Schedule(self.opening, slots, variations)
 
     def usable(self, progress: Progress) -> list[str]:
         return [
             name
             for name, slot in self.slots.items()
-            if progress.dimension <= slot.largest
-            and progress.used(name) < slot.quota * progress.dimension
-            and slot.setup * progress.dimension < progress.budget
-            and not (slot.sequential and progress.width > 1)
+            if name in progress.eligible and progress.used(name) < slot.quota * progress.dimension
         ]
 
     def choose(self, progress: Progress) -> str:
-        """The solver for the turn after the last one."""
-        last, usable = progress.outcomes[-1], self.usable(progress)
+        usable, d = self.usable(progress), progress.dimension
+        opening, shares = self.opening, {name: self.slots[name].share for name in usable}
+        for trait, variation in self.variations.items():
+            if trait in progress.traits:
+                opening = variation.opening or opening
+                shares |= {name: variation.shares.get(name, shares[name]) for name in usable}
+        fresh = [name for name in usable if name not in (*progress.tallies, *progress.busy)]
+        for name in fresh:
+            if (due := self.slots[name].due) is not None and progress.spent >= due * d:
+                return name
+        coming = [name for name in opening if name in fresh]
+        if not progress.busy and (name := self._unfinished(progress)) in usable:
+            displaced = coming and opening != self.opening and name not in opening
+            if not displaced:
+                return name
+        if coming:
+            return coming[0]
+
+        def claim(name: str) -> tuple[int, float]:
+            served = (progress.used(name) + ENTRY_FEE * d) / shares[name]
+            return progress.busy.count(name), served
+
+        return min((name for name in usable if shares[name]), key=claim)
+
+    def _unfinished(self, progress: Progress) -> str:
+        """The solver whose search has neither stalled nor had its time, if there is one."""
+        # A single look at a point that was due does not end the search before it.
+        searches = (o for o in reversed(progress.outcomes) if self.slots[o.solver].due is None)
+        last = next(searches, None)
+        if last is None or last.stalled:
+            return ""
         slot, streak = self.slots[last.solver], progress.tallies[last.solver].streak
         allowed = max(slot.patience * progress.dimension, slot.tenure * (progress.spent - streak))
-        if last.solver in usable and not last.stalled and streak < allowed:
-            return last.solver
-        for name in self.opening:
-            if name in usable and name not in progress.tallies:
-                return name
-
-        def served(name: str) -> float:
-            return (progress.used(name) + ENTRY_FEE * progress.dimension) / self.slots[name].share
-
-        return min((name for name in usable if self.slots[name].share), key=served)
+        return last.solver if streak < allowed else ""

@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from probeselect.models.adaptive import features
+from probeselect.models.adaptive import features, plan
 from probeselect.models.adaptive.evidence import evidence
 from probeselect.models.adaptive.schedule import Schedule
 from probeselect.models.archive import Archive, check_version, describe_portfolio, require
@@ -23,12 +23,14 @@ class Adaptive:
     """`gains` predicts how much more score each solver would earn than the others.
 
     A lead over the schedule's choice counts once it is above `margin`.
-    Without `gains`, this is the schedule alone.
+    Without `gains`, this is the schedule alone. `inputs` names the features that it reads, so a
+    solver that it has never met changes nothing of it, and runs as the schedule says.
     """
 
     portfolio: Mapping[str, Member]
     schedule: Schedule
     gains: Forest | None = None
+    inputs: Sequence[str] = field(default=(), repr=False)
     margin: float = 0.0
     shares: bool = True
     about: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -38,9 +40,9 @@ class Adaptive:
 
     def next_turn(self, progress: Progress) -> Turn:
         length = turn_length(progress)
-        if not progress.outcomes:
-            return Turn(self.schedule.opening[0], length)
         scheduled = self.schedule.choose(progress)
+        if progress.busy or not progress.outcomes:
+            return Turn(scheduled, length)
         merits = self.merits(progress, scheduled)
         favourite = max(merits, key=merits.__getitem__)
         # A lead that is predicted for only part of the budget left may be gone by the end, and
@@ -52,9 +54,9 @@ class Adaptive:
     def merits(self, progress: Progress, scheduled: str) -> dict[str, float]:
         """Each solver's predicted gain in score; -1, the least possible, if it cannot be used."""
         merits = dict.fromkeys(self.portfolio, -1.0) | {scheduled: 0.0}
-        if self.gains is not None:
-            usable = self.schedule.usable(progress)
-            rows = features.feature_rows(progress, list(self.portfolio), usable, scheduled)
+        usable = [n for n in self.schedule.usable(progress) if f"candidate is {n}" in self.inputs]
+        if self.gains is not None and scheduled in usable:
+            rows = features.feature_rows(progress, self.inputs, usable, scheduled)
             gains = self.gains.predict(rows)[:, 0]
             gains -= gains[usable.index(scheduled)]
             merits.update(zip(usable, gains.tolist(), strict=True))
@@ -66,6 +68,7 @@ class Adaptive:
             "portfolio": describe_portfolio(self.portfolio),
             "schedule": asdict(self.schedule),
             "feature_version": features.VERSION,
+            "features": list(self.inputs),
             "margin": self.margin,
             "about": dict(self.about),
         }
@@ -76,16 +79,23 @@ class Adaptive:
         cls, archive: Archive, portfolio: Mapping[str, Member], trusted: bool
     ) -> "Adaptive":
         metadata = archive.metadata
-        check_version("feature", metadata["feature_version"], features.VERSION)
+        if metadata["feature_version"] == 1:
+            inputs = features.feature_names(list(portfolio))
+        else:
+            check_version("feature", metadata["feature_version"], features.VERSION)
+            inputs = metadata["features"]
         schedule = Schedule.from_json(metadata["schedule"])
-        require(
-            schedule.opening and set(schedule.opening) <= set(schedule.slots) == set(portfolio),
-            "its schedule and its portfolio name different solvers",
-        )
+        require(schedule.serves(portfolio), "its schedule and its portfolio name different solvers")
         gains = Forest.from_arrays(archive.arrays, "gains/") if archive.arrays else None
-        inputs = len(features.feature_names(list(portfolio)))
-        require(gains is None or gains.inputs == inputs, "its model reads other features")
-        return cls(portfolio, schedule, gains, float(metadata["margin"]), about=metadata["about"])
+        require(gains is None or gains.inputs == len(inputs), "its model reads other features")
+        # Solvers that are newer than the file take the places that this release gives them.
+        portfolio = {**plan.PORTFOLIO, **portfolio}
+        schedule = schedule.completed(plan.PLAN)
+        margin = float(metadata["margin"])
+        return cls(portfolio, schedule, gains, tuple(inputs), margin, about=metadata["about"])
+
+
+SCHEDULE = Adaptive(plan.PORTFOLIO, plan.PLAN)
 
 
 def turn_length(progress: Progress) -> int:

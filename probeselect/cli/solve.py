@@ -22,7 +22,7 @@ from probeselect.cli.output import as_json, as_text, write_history
 from probeselect.cli.program.folders import Folders
 from probeselect.cli.program.program import GaveUp, Program
 from probeselect.cli.terminal import stdout_to_stderr, stopping_on_signals
-from probeselect.options import read_executor
+from probeselect.evaluation.executors import read_executor
 
 SUCCEEDED, FAILED = 0, 1
 SIGNALLED = 128  # plus the signal's number, as shells have it

@@ -1,71 +1,70 @@
-"""Calling the objective, one point after another."""
+"""The user's function, and how to call it."""
 
 import inspect
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from probeselect.problem.values import read_value
+from probeselect.options import read_catch
+from probeselect.problem.evaluation import Failure, failure
+from probeselect.problem.outputs import VECTORS, Outputs, read_outputs
 
-# A longer error keeps both its ends: the first says what failed, and the last says why.
-MAX_ERROR_LENGTH = 4000
-
-# A value, and the text of the exception that stands in for it, if any.
-Reply = tuple[float, str]
-# Takes a point's number and its reply, and returns whether to start no more evaluations.
-Receiver = Callable[[int, float, str], bool]
-Evaluate = Callable[[Sequence[int], Any, Receiver], None]
+Reply = float | Outputs | Failure
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The user's function, and how to call it."""
-
     f: Callable[[Any], Any]
     batch: bool
     catch: tuple[type[Exception], ...]
 
-    def evaluate(self, numbers: Sequence[int], points: Any, receive: Receiver) -> None:
-        if self.batch and numbers:
-            for number, reply in zip(numbers, self.replies(points), strict=True):
-                receive(number, *reply)
-            return
-        for index, number in enumerate(numbers):
-            if receive(number, *self._reply(points[index])):
-                return
-
     def replies(self, points: Any) -> list[Reply]:
+        """`f` gets copies, which it may keep or overwrite."""
         if not self.batch:
-            return [self._reply(point) for point in points]
+            return [self.reply(point) for point in points]
         count = len(points)
         try:
-            values = self.f(points)
+            values = self.f(np.array(points) if np.ndim(points[0]) else [p.copy() for p in points])
         except self.catch as error:
             return [failure(error)] * count
+        if isinstance(values, Outputs):
+            values = _each(values, count)
         values = list(values) if np.iterable(values) else [values]
         if len(values) != count:
             raise ValueError(
                 f"with batch=True the objective must return a value for each of its {count} "
                 f"points, but gave {len(values)}: {values!r}"
             )
-        return [(read_value(v, point), "") for v, point in zip(values, points, strict=True)]
+        return [read_outputs(value, point) for value, point in zip(values, points, strict=True)]
 
-    def _reply(self, point: Any) -> Reply:
+    def reply(self, point: Any) -> Reply:
         try:
-            value = self.f(point)
+            value = self.f(point.copy())
         except self.catch as error:
             return failure(error)
-        return read_value(value, point), ""
+        return read_outputs(value, point)
 
 
-def failure(error: BaseException) -> Reply:
-    text = f"{type(error).__name__}: {error}"
-    if len(text) > MAX_ERROR_LENGTH:
-        text = f"{text[: MAX_ERROR_LENGTH // 4]} [...] {text[-3 * MAX_ERROR_LENGTH // 4 :]}"
-    return math.nan, text
+def _each(outputs: Outputs, count: int) -> list[Outputs]:
+    """One `Outputs` whose every field has a row for each point, as a list."""
+    fields = {name: getattr(outputs, name) for name in ("fun", *VECTORS)}
+    fields = {name: rows for name, rows in fields.items() if rows is not None}
+    info = dict(outputs.info or {})
+    for name, rows in (fields | info).items():
+        if np.shape(rows)[:1] != (count,):
+            raise ValueError(
+                f"with batch=True, {name} must have a row for each of the {count} points, but has "
+                f"the shape {np.shape(rows)}"
+            )
+    return [
+        Outputs(
+            **{name: rows[index] for name, rows in fields.items()},
+            info={name: rows[index] for name, rows in info.items()} or None,
+        )
+        for index in range(count)
+    ]
 
 
 def _check_one_argument(f: Any) -> None:
@@ -84,7 +83,4 @@ def read_objective(f: Any, batch: bool, catch: Any) -> Objective:
     if not callable(f):
         raise ValueError(f"the objective must be a function, not {f!r}")
     _check_one_argument(f)
-    kinds = tuple(catch) if isinstance(catch, tuple | list | set) else (catch,) if catch else ()
-    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
-        raise ValueError(f"catch must be one or more subclasses of Exception, not {catch!r}")
-    return Objective(f, batch, kinds)
+    return Objective(f, batch, read_catch(catch))

@@ -1,63 +1,74 @@
 """Evaluating several points at once."""
 
+import time
 import uuid
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
+from queue import SimpleQueue
 from typing import Any
 
 import cloudpickle
 
-from probeselect.evaluation.objective import Objective, Receiver, Reply, failure
+from probeselect.evaluation.objective import Objective, Reply
 from probeselect.evaluation.processes import Processes, pickled
+from probeselect.problem.evaluation import failure
 
 # Starts evaluating points on a worker, given by its index.
 Submit = Callable[[int, Any], Future[list[Reply]]]
+# Shorter waits than this, on average, are the cost of passing jobs around and not of evaluating.
+LEAST_WAIT_SECONDS = 0.002
 
 
 class Parallel:
     def __init__(self, objective: Objective, workers: int, submit: Submit) -> None:
         self._objective, self._workers, self._submit = objective, workers, submit
+        self._free = list(range(workers))
+        self._running: dict[Future[list[Reply]], tuple[int, Sequence[Any]]] = {}
+        self._finished: SimpleQueue[Future[list[Reply]]] = SimpleQueue()
+        self._jobs = 0
+        self._waited = self._wasted = 0.0
 
-    def evaluate(self, numbers: Sequence[int], points: Any, receive: Receiver) -> None:
-        """Report each value as it arrives. After an error, running evaluations still finish."""
-        size = max(1, -(-len(numbers) // self._workers)) if self._objective.batch else 1
-        parts = deque(slice(start, start + size) for start in range(0, len(numbers), size))
-        idle = list(range(self._workers))
-        running: dict[Future[list[Reply]], tuple[int, Sequence[int]]] = {}
-        errors: list[Exception] = []
-        try:
-            while parts or running:
-                try:
-                    while parts and idle:
-                        part, worker = parts.popleft(), idle.pop()
-                        running[self._submit(worker, points[part])] = worker, numbers[part]
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        worker, finished = running.pop(future)
-                        idle.append(worker)
-                        if self._report(future, finished, receive):
-                            parts.clear()
-                except Exception as error:
-                    errors.append(error)
-                    parts.clear()
-        finally:
-            # Only an interrupt leaves any: keep what has finished, and wait for nothing.
-            for future, (_, finished) in running.items():
-                if not future.cancel() and future.done() and not future.exception():
-                    self._report(future, finished, receive)
-        if errors:
-            raise errors[0]
+    @property
+    def free(self) -> int:
+        return len(self._free)
 
-    def _report(self, future: Future[list[Reply]], part: Sequence[int], receive: Receiver) -> bool:
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    @property
+    def idle(self) -> float | None:
+        slow = self._waited > LEAST_WAIT_SECONDS * self._jobs / self._workers
+        return self._wasted / self._waited if slow else None
+
+    def submit(self, points: Sequence[Any]) -> None:
+        future = self._submit(self._free[-1], points)
+        self._running[future] = self._free.pop(), points
+        future.add_done_callback(self._finished.put)
+
+    def collect(self) -> Iterable[tuple[Any, Reply]]:
+        start = time.monotonic()
+        future = self._finished.get()
+        self._jobs += 1
+        # The first jobs also wait for the workers to start.
+        if self._jobs > self._workers:
+            waited = time.monotonic() - start
+            self._waited += waited
+            self._wasted += waited * self.free / self._workers
+        worker, points = self._running.pop(future)
+        self._free.append(worker)
         try:
-            replies = future.result()
+            return zip(points, future.result(), strict=True)
         except self._objective.catch as error:
             if not isinstance(error, BrokenExecutor):
                 raise
-            replies = [failure(error)] * len(part)
-        stops = [receive(number, *reply) for number, reply in zip(part, replies, strict=True)]
-        return any(stops)
+            return [(point, failure(error)) for point in points]
+
+    def abandon(self) -> Iterator[tuple[Any, Reply]]:
+        for future, (_, points) in self._running.items():
+            if not future.cancel() and future.done() and not future.exception():
+                yield from zip(points, future.result(), strict=True)
 
 
 @contextmanager

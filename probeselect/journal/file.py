@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from probeselect.journal.entries import Entry, Header, encode, read_entries
+from probeselect.journal.entries import Contents, Entry, Header, encode
 from probeselect.solvers.libraries import library
 
 SYNC_SECONDS = 1.0
@@ -37,11 +37,12 @@ class Journal:
     def __reduce__(self) -> Any:
         raise TypeError("an Optimizer with a checkpoint cannot be copied: reopen its journal")
 
-    def read(self) -> tuple[Header | None, list[Entry]]:
+    def read(self) -> Contents | None:
         if not self.path.is_file():
-            return None, []
-        header, entries, self._size = read_entries(self.path)
-        return header, entries
+            return None
+        contents = Contents(self.path)
+        self._size = contents.size
+        return contents
 
     def queue(self, entry: Header | Entry) -> None:
         """Put a line in with the next `write`."""

@@ -48,7 +48,7 @@ class Space:
         if self.x0 is None:
             jitter = rng.uniform(-START_JITTER, START_JITTER, len(start))
             start = np.clip(jitter, self._low, self._high)
-        return Region(self._low, self._high, start, grain, width)
+        return Region(self._low, self._high, start, grain, width, self, guessed=self.x0 is not None)
 
     @np.errstate(all="ignore")
     def to_rows(self, coordinates: Array) -> Array:
@@ -104,6 +104,15 @@ class Space:
             {name: kind(value) for name, kind, value in zip(self.names, kinds, row, strict=True)}
             for row in rows.tolist()
         ]
+
+    def to_point(self, row: bytes) -> Any:
+        return self.to_points(np.frombuffer(row)[None])[0]
+
+    def to_bytes(self, point: Any, what: str) -> bytes:
+        """As `to_row`, in the form by which points are compared."""
+        if type(point) is np.ndarray and point.dtype == float and point.shape == self.lower.shape:
+            return point.tobytes()
+        return self.to_row(point, what).tobytes()
 
     def to_row(self, point: Any, what: str) -> Array:
         """One number for each variable, from a sequence or a dict. `what` names it in messages."""

@@ -28,4 +28,7 @@ def read_value(value: Any, point: Any) -> float:
         return math.inf
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"the objective must return one real number, but gave {value!r} at {point!r}")
+    hint = ". For a fit, return Outputs(residuals=...)" if isinstance(value, np.ndarray) else ""
+    raise ValueError(
+        f"the objective must return one real number, but gave {value!r} at {point!r}{hint}"
+    )

@@ -3,19 +3,23 @@
 from collections import Counter
 from itertools import groupby
 
-from probeselect.results.result import Result
+import numpy as np
+
+from probeselect.results.decision import Decision
+from probeselect.results.history import History
 
 # Longer runs show their first and last changes of solver.
 SHOWN_CHOICES = 6
 
 
-def explain(result: Result) -> str:
-    sources = result.history.solver
+def course(history: History, decisions: list[Decision]) -> list[str]:
+    """What was probed, what was chosen and why, and who made the evaluations."""
+    sources = history.solver
     lines = []
-    if result.decisions:
-        probe = sources[: result.decisions[0].nfev].tolist()
+    if decisions:
+        probe = sources[: decisions[0].nfev].tolist()
         lines.append(f"Probed with {_counts(probe)}." if probe else "Chose without a probe.")
-    changes = [next(same) for _, same in groupby(result.decisions, lambda d: d.solver)]
+    changes = [next(same) for _, same in groupby(decisions, lambda d: d.solver)]
     choices = [f"After {d.nfev} evaluations, chose {d.solver}: {d.evidence}" for d in changes]
     if len(choices) > SHOWN_CHOICES:
         hidden = len(choices) - SHOWN_CHOICES + 1
@@ -23,14 +27,13 @@ def explain(result: Result) -> str:
     lines += choices
     if len(sources):
         lines.append(f"In all: {_counts(sources.tolist())}.")
-    if result.noise:
-        lines.append(
-            f"Mean value {result.fun:.8g} at x, under noise of deviation {result.noise:.2g}."
-        )
-    elif result.success:
-        index = int((result.history.fun == result.fun).argmax())
-        lines.append(f"Best value {result.fun:.8g}, by {sources[index]} at evaluation {index + 1}.")
-    return "\n".join([*lines, result.message])
+    return lines
+
+
+def origin(history: History, fun: float, violation: float) -> str:
+    """Who found a value, and when."""
+    found = np.flatnonzero((history.fun == fun) & (history.violation == violation))
+    return f", by {history.solver[found[0]]} at evaluation {found[0] + 1}" if len(found) else ""
 
 
 def _counts(sources: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Every evaluation of a run, in the order that its value arrived."""
 
+import math
 from array import array
 from functools import cached_property
 from typing import Any
@@ -7,29 +8,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.outputs import Outputs
+from probeselect.problem.space import Space
 from probeselect.solvers.protocol import Array
 
+# Points may fill this much memory, and further outputs as much again.
 MAX_POINT_BYTES = 128 * 2**20
+# More constraints than this get no columns of their own in the table.
+MOST_COLUMNS = 100
 
 
-class Recorder:
-    """Grows a history."""
+class HistoryRecorder:
+    """Grows a history. `outputs` holds the first evaluations that have any, by their index."""
 
-    def __init__(self, integer: list[bool], names: list[str] | None) -> None:
-        self.integer, self.names = integer, names
-        self.room = MAX_POINT_BYTES // (8 * len(integer))
-        self.rows, self.values = array("d"), array("d")
+    def __init__(self, space: Space) -> None:
+        self.integer, self.names = space.integer.tolist(), space.names
+        self.room = MAX_POINT_BYTES // (8 * len(self.integer))
+        self.rows, self.values, self.violations = array("d"), array("d"), array("d")
         self.sources: list[str] = []
         self.errors: dict[int, str] = {}
+        self.failures = 0
+        self.outputs: dict[int, Evaluation] = {}
+        self._output_bytes = 0
 
-    def add(self, row: bytes, value: float, source: str, error: str) -> None:
-        if len(self.values) < self.room:
-            self.rows.frombytes(row)
-        if error:
+    def add(self, evaluation: Evaluation) -> None:
+        index, outputs = len(self.values), evaluation.outputs
+        if index < self.room:
+            self.rows.frombytes(evaluation.row)
+        if evaluation.error:
             # A file name that is not UTF-8 brings characters that no table or file can hold.
-            self.errors[len(self.values)] = error.encode(errors="backslashreplace").decode()
-        self.values.append(value)
-        self.sources.append(source)
+            self.errors[index] = evaluation.error.encode(errors="backslashreplace").decode()
+        if outputs and self._output_bytes < MAX_POINT_BYTES:
+            self.outputs[index] = evaluation
+            self._output_bytes += evaluation.size
+        if outputs and (outputs.constraints is not None or outputs.equalities is not None):
+            self.violations.extend([math.nan] * (index - len(self.violations)))
+            self.violations.append(violation(outputs))
+        self.failures += not math.isfinite(evaluation.value)
+        self.values.append(evaluation.value)
+        self.sources.append(evaluation.source)
+
+
+def violation(outputs: Outputs) -> float:
+    """By how much the worst of its constraints and equalities is missed."""
+    above = () if outputs.constraints is None else outputs.constraints
+    off = () if outputs.equalities is None else outputs.equalities
+    return float(np.maximum(np.max(above, initial=0), np.max(np.abs(off), initial=0)))
 
 
 class History:
@@ -42,11 +67,16 @@ class History:
     fun, solver, error
         For every evaluation: its value, who proposed it, and the text of an exception that `catch`
         caught there, or "".
+    outputs
+        If the objective gives `Outputs`, those of each evaluation until they fill 128 MiB. It has
+        None where there were none.
+    violation
+        For every evaluation, by how much its outputs miss the worst of their constraints.
     names
         The names of the columns of `x`, if the variables have any.
     """
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: HistoryRecorder) -> None:
         self._recorder, self._count = recorder, len(recorder.values)
         self.names = recorder.names
 
@@ -74,15 +104,30 @@ class History:
         errors = self._recorder.errors
         return np.array([errors.get(index, "") for index in range(self._count)], dtype=object)
 
+    @cached_property
+    def outputs(self) -> list[Outputs | None]:
+        kept = self._recorder.outputs
+        count = min(self._count, max(kept, default=-1) + 1)
+        return [kept[index].outputs if index in kept else None for index in range(count)]
+
+    @cached_property
+    def violation(self) -> Array:
+        known = np.asarray(self._recorder.violations[: self._count])
+        return np.append(known, np.full(self._count - len(known), np.nan if len(known) else 0.0))
+
     def to_frame(self) -> Any:
         """A pandas DataFrame with a column for each variable, then `fun`, `solver` and `error`.
 
         Its index counts evaluations from 1. Unnamed variables are `x0`, `x1` and so on, and a
-        variable that has the name of another column gets the prefix `x_`.
+        variable that has the name of another column gets the prefix `x_`. With `Outputs` there
+        follow `violation`, `constraint_0`, `equality_0` and so on, and `info_` with each key.
         """
         import pandas as pd
 
         fixed = {"fun": self.fun, "solver": self.solver, "error": self.error}
+        if self._recorder.violations:
+            fixed["violation"] = self.violation
+        fixed |= dict(pd.DataFrame(map(_columns, self.outputs)).items())
         names = self.names or [f"x{index}" for index in range(self.x.shape[1])]
         columns = {}
         for name, integer, column in zip(names, self._recorder.integer, self.x.T, strict=True):
@@ -92,3 +137,16 @@ class History:
             columns[label] = pd.Series(column.astype(np.int64) if integer else column)
         frame = pd.DataFrame({**columns, **fixed}, index=range(self._count))
         return frame.set_axis(pd.RangeIndex(1, self._count + 1, name="evaluation"))
+
+
+def _columns(outputs: Outputs | None) -> dict[str, Any]:
+    if outputs is None:
+        return {}
+    vectors = {"constraint": outputs.constraints, "equality": outputs.equalities}
+    columns = {
+        f"{name}_{index}": value
+        for name, vector in vectors.items()
+        if vector is not None and np.size(vector) <= MOST_COLUMNS
+        for index, value in enumerate(np.ravel(vector).tolist())
+    }
+    return columns | {f"info_{key}": value for key, value in (outputs.info or {}).items()}

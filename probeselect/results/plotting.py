@@ -6,7 +6,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
-from probeselect.results.result import Result
+from probeselect.results.decision import Decision
+from probeselect.results.history import History
 
 # More dots than this only cover each other.
 MOST_DOTS = 20_000
@@ -14,9 +15,12 @@ MOST_DOTS = 20_000
 LOG_RATIO = 100
 
 
-def plot(result: Result, ax: Any) -> Any:
+def plot(
+    history: History, decisions: list[Decision], maximize: bool, tolerance: float, ax: Any
+) -> Any:
+    """The best value so far is of the points that miss no constraint by more than `tolerance`."""
     ax = ax or plt.subplots(figsize=(8, 4.5), layout="constrained")[1]
-    history, sign = result.history, -1 if result.maximize else 1
+    sign = -1 if maximize else 1
     numbers = np.arange(1, len(history) + 1)
     losses = np.where(np.isfinite(history.fun), sign * history.fun, np.nan)
     values, label = _heights(losses, sign, ax)
@@ -26,14 +30,13 @@ def plot(result: Result, ax: Any) -> Any:
     for source, colour in zip(dict.fromkeys(history.solver), cycle(map(tuple, colours))):
         own = shown & (history.solver == source)
         ax.plot(numbers[own], values[own], ".", color=colour, markersize=3, label=source)
-    records = np.flatnonzero(losses == np.fmin.accumulate(losses))
+    feasible = np.where(history.violation <= tolerance, losses, np.nan)
+    records = np.flatnonzero(feasible == np.fmin.accumulate(feasible))
     if len(records):
         steps = np.append(numbers[records], len(history)), values[np.append(records, records[-1])]
         ax.step(*steps, where="post", color="black", linewidth=1.2, label="best so far")
-    chosen = [None, *(decision.solver for decision in result.decisions)]
-    changes = [
-        d.nfev for d, last in zip(result.decisions, chosen, strict=False) if d.solver != last
-    ]
+    chosen = [None, *(decision.solver for decision in decisions)]
+    changes = [d.nfev for d, last in zip(decisions, chosen, strict=False) if d.solver != last]
     if changes:
         style = {"colors": "grey", "linestyles": ":", "linewidth": 0.8, "label": "decision"}
         ax.vlines(changes, 0, 1, transform=ax.get_xaxis_transform(), **style)

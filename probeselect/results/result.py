@@ -3,17 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from probeselect.results.history import History
+from probeselect.problem.outputs import Outputs
+from probeselect.results.decision import Decision
+from probeselect.results.explanation import course, origin
+from probeselect.results.history import History, violation
 
-
-@dataclass(frozen=True)
-class Decision:
-    """After `nfev` evaluations, `solver` was chosen. A higher merit is a better prospect."""
-
-    nfev: int
-    solver: str
-    merits: dict[str, float]
-    evidence: str = ""
+# Below this share, idle workers are not worth giving up a run that repeats exactly.
+NOTABLY_IDLE = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,10 @@ class Result:
         Above 0, `fun` is the mean of the repeats at `x`.
     maximize
         Whether higher values were sought.
+    outputs
+        The `Outputs` at `x`, if the objective gives any. Under noise they are means.
+    idle
+        In rounds, the share of the workers' time that went on waiting for each other.
     """
 
     x: Any
@@ -53,15 +53,32 @@ class Result:
     history: History = field(repr=False)
     noise: float | None = field(default=None, repr=False)
     maximize: bool = field(default=False, repr=False)
+    outputs: Outputs | None = field(default=None, repr=False)
+    idle: float | None = field(default=None, repr=False)
 
     def explain(self) -> str:
         """A few plain lines on what was probed, what was chosen, and on what evidence."""
-        from probeselect.results.explanation import explain
-
-        return explain(self)
+        lines = [*course(self.history, self.decisions), *self._verdict(), self.message]
+        if (self.idle or 0) > NOTABLY_IDLE:
+            lines.append(
+                f"Workers sat idle for {self.idle:.0%} of the time, waiting for slower ones: "
+                "asynchronous=True, or --asynchronous, gives each a new point at once."
+            )
+        return "\n".join(lines)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each value in its solver's colour, with the decisions marked. Returns the axes."""
         from probeselect.results.plotting import plot
 
-        return plot(self, ax)
+        tolerance = violation(self.outputs) if self.outputs and self.success else 0.0
+        return plot(self.history, self.decisions, self.maximize, tolerance, ax)
+
+    def _verdict(self) -> list[str]:
+        if not self.success:
+            worst = self.outputs and violation(self.outputs)
+            return [f"At x, the worst constraint is missed by {worst:.3g}."] if worst else []
+        if self.noise:
+            return [f"Mean value {self.fun:.8g} at x, under noise of deviation {self.noise:.2g}."]
+        kind = "feasible value" if self.history.violation.any() else "value"
+        worst = violation(self.outputs) if self.outputs else 0.0
+        return [f"Best {kind} {self.fun:.8g}{origin(self.history, self.fun, worst)}."]

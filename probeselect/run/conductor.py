@@ -2,41 +2,23 @@
 
 import math
 from array import array
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from probeselect.models.selector import Member, Outcome, Progress, Selector, Tally, Turn
-from probeselect.results.result import Decision
-from probeselect.run.lane import Batch, Lane, stream
+from probeselect.models.selector import Outcome, Progress, Selector, Tally
+from probeselect.results.decision import Decision
+from probeselect.run.lane import Batch, Lane, new_lane, stream
+from probeselect.run.ledger import Budget
 from probeselect.run.pool import Pool
-from probeselect.solvers import Region
-from probeselect.solvers.protocol import Array
-
-# Fills workers that the chosen solver leaves idle: it needs no order among its evaluations.
-SPARE_SOLVER = "cma"
-# The source of evaluations from before the run, which every solver inherits under any selector.
-WARM_START = "warm start"
+from probeselect.solvers import Region, Signals
+from probeselect.solvers.protocol import Array, Samples
+from probeselect.solvers.traits import profile_of
 
 
-@dataclass
-class Budget:
-    """How many evaluations the run may use, and how many have been handed out."""
-
-    total: int
-    spent: int = 0
-
-    @property
-    def left(self) -> int:
-        return self.total - self.spent
-
-
-class _Running:
-    """The turn in progress."""
-
-    def __init__(self, lane: Lane, length: float, pool: Pool) -> None:
-        self.lane = lane
-        self.length = length
+class _OpenTurn:
+    def __init__(self, lane: Lane, length: float, inherits: bool, pool: Pool) -> None:
+        self.lane, self.length, self.inherits = lane, length, inherits
         self.best_before = pool.best_value
         self.handed = 0
         self.values = array("d")
@@ -44,26 +26,39 @@ class _Running:
 
 
 class Conductor:
-    """Works in the solvers' coordinates, on values where lower is better and a failure is +inf."""
+    """Works in the solvers' coordinates, on losses: lower is better, and a failure is +inf.
 
-    def __init__(self, selector: Selector, region: Region, seed: int, budget: Budget) -> None:
-        self.selector = selector
+    The main turn has first call on the workers. While it waits for values, the selector opens side
+    turns, and a solver that is chosen twice runs as two searches. If `warm`, each solver inherits
+    the findings once, under any selector. `noise` is the deviation of the losses.
+    """
+
+    def __init__(
+        self, selector: Selector, region: Region, seed: int, budget: Budget, traits: frozenset[str]
+    ) -> None:
+        self.selector, self.region, self.traits = selector, region, traits
         self.decisions: list[Decision] = []
         self.pool = Pool(region)
-        self._region, self._seed, self._budget = region, seed, budget
-        self._lanes = {
-            name: Lane(name, member, region, stream(seed, name))
-            for name, member in selector.portfolio.items()
-        }
-        self._spares: list[Lane] = []
-        self._warm = False
+        self.warm = False
+        self.noise = 0.0
+        self._seed, self._budget = seed, budget
+        self._lanes_made = 0
+        self._lanes = {name: [self._new_lane(name, name, region)] for name in selector.portfolio}
+        self._profiles = {name: profile_of(lanes[0].solver) for name, lanes in self._lanes.items()}
         self._outcomes: list[Outcome] = []
         self._tallies: dict[str, Tally] = {}
-        self._turn: _Running | None = None
+        self._open: dict[Lane, _OpenTurn] = {}
+        self._main: _OpenTurn | None = None
+        self._last_main: Lane | None = None
 
     @property
     def progress(self) -> Progress:
-        region, budget = self._region, self._budget
+        region, budget = self.region, self._budget
+        eligible = {
+            name: profile.needs | profile.copes
+            for name, profile in self._profiles.items()
+            if profile.suits(self.traits, region.dimension, budget.total)
+        }
         return Progress(
             region.dimension,
             budget.total,
@@ -71,83 +66,149 @@ class Conductor:
             self._outcomes,
             region.width,
             self._tallies,
+            self.traits,
+            eligible,
+            [lane.name for lane in self._open] if self._main else (),
         )
 
-    def ask(self, limit: int) -> Batch:
-        """Up to `limit` points, and at least one: from a spare solver if the chosen one waits."""
-        with np.errstate(all="ignore"):
-            turn = self._turn or self._begin_turn(self.selector.next_turn(self.progress))
-            room = limit if self.selector.shares else int(min(limit, turn.length - turn.handed))
-            if turn.lane.waiting or not room:
-                return self._ready_spare().take(limit)
-            batch = turn.lane.take(room)
-        turn.handed += len(batch.points)
-        return batch
+    def estimate(self) -> Array:
+        """The best guess of the minimum under noise: the main solver's own, if it has one."""
+        estimate = getattr(self._last_main and self._last_main.solver, "estimate", None)
+        return self.pool.centre() if estimate is None else estimate
 
-    def tell(self, batch: Batch, values: Array) -> None:
-        """Take a batch's values. One that no solver proposed only joins the findings."""
-        self.pool.add(batch.points, values)
-        if batch.source == WARM_START:
-            self._warm = True
-            self.pool.estimate_shape()
+    @np.errstate(all="ignore")
+    def ask(self, limit: int, wanted: int) -> Batch:
+        """From 1 to `limit` points, for `wanted` free workers."""
+        while True:
+            if self._main is None:
+                self._begin_main()
+            if self._main and (batch := self._take(self._main, limit, wanted)):
+                return batch
+            if self._main is None:
+                continue
+            for turn in list(self._open.values()):
+                if turn is not self._main and (batch := self._take(turn, limit, wanted)):
+                    return batch
+            if batch := self._take(self._begin_side(), limit, wanted):
+                return batch
+
+    @np.errstate(all="ignore")
+    def tell(self, batch: Batch, values: Array, samples: Samples | None) -> None:
+        """Take a batch's losses. One that no solver proposed only joins the findings."""
+        self.pool.add(batch.points, values, samples)
         if batch.lane is None:
             return
-        with np.errstate(all="ignore"):
-            batch.lane.receive(batch, values)
-            turn = self._turn
-            if turn is not None and batch.lane is turn.lane:
-                turn.values.frombytes(values.tobytes())
-                winner = values.argmin()
-                if values[winner] < turn.best_value:
-                    turn.best_point, turn.best_value = batch.points[winner], values[winner]
-                if self._is_over(turn):
-                    self._end_turn(turn)
+        batch.lane.receive(batch, values, samples)
+        if turn := self._open.get(batch.lane):
+            turn.values.frombytes(values.tobytes())
+            winner = values.argmin()
+            if values[winner] < turn.best_value:
+                turn.best_point, turn.best_value = batch.points[winner], values[winner]
+            if self._is_over(turn):
+                self._end(turn)
 
-    def _begin_turn(self, turn: Turn) -> _Running:
-        lane = self._lanes[turn.solver]
-        length: float = max(1, turn.evaluations)
-        if turn.merits is not None:
-            decision = Decision(self._budget.spent, turn.solver, dict(turn.merits), turn.evidence)
-            self.decisions.append(decision)
+    @np.errstate(all="ignore")
+    def notice(self, traits: frozenset[str]) -> None:
+        """The run has shown further traits, so a selector that decides throughout does so now."""
+        if not traits <= self.traits:
+            self.traits |= traits
+            for turn in list(self._open.values()) if self.selector.shares else ():
+                self._end(turn)
+
+    def restart(self) -> None:
+        """The losses have been redefined, so searches that compare them begin again."""
+        self.warm = True
+        for name, lanes in self._lanes.items():
+            for index, old in enumerate(() if self._profiles[name].reads_outputs else lanes):
+                lanes[index] = lane = self._new_lane(name, "", self.region)
+                if turn := self._open.pop(old, None):
+                    turn.lane, turn.handed, turn.inherits = lane, len(turn.values), True
+                    turn.best_before, turn.best_value = self.pool.best_value, math.inf
+                    self._open[lane] = turn
+
+    def _new_lane(self, name: str, label: str, region: Region) -> Lane:
+        self._lanes_made += 1
+        rng = stream(self._seed, label or f"lane {self._lanes_made}")
+        return new_lane(name, self.selector.portfolio[name], region, rng)
+
+    def _begin_main(self) -> None:
+        choice = self.selector.next_turn(self.progress)
+        lane, length = self._lanes[choice.solver][0], float(max(1, choice.evaluations))
+        if choice.merits is not None:
+            merits = dict(choice.merits)
+            self.decisions.append(Decision(self._budget.spent, lane.name, merits, choice.evidence))
             if not self.selector.shares and length >= self._budget.left:
                 # A choice for the rest of the run holds even if the budget is raised.
                 length = math.inf
-        if lane.sharing and (
-            self.selector.shares or (self._warm and lane.name not in self._tallies)
-        ):
-            lane.sharing.inherit(self.pool.findings())
-        self._turn = _Running(lane, length, self.pool)
-        return self._turn
+        if lane in self._open:
+            self._end(self._open[lane])
+        inherits = self.selector.shares or (self.warm and lane.name not in self._tallies)
+        self._main = self._open[lane] = _OpenTurn(lane, length, inherits, self.pool)
+        self._last_main = lane
 
-    def _is_over(self, turn: _Running) -> bool:
+    def _begin_side(self) -> _OpenTurn:
+        choice, shares = self.selector.next_turn(self.progress), self.selector.shares
+        lanes = self._lanes[choice.solver]
+        # Where nothing is shared, a solver's first search runs exactly as it would alone.
+        lane = next((lane for lane in lanes[not shares :] if lane not in self._open), None)
+        if lane is None:
+            region, rng = self.region, stream(self._seed, f"start {self._lanes_made}")
+            start = region.sample(rng, 1, region.start)[0]
+            lanes.append(lane := self._new_lane(choice.solver, "", replace(region, start=start)))
+        length = max(1, choice.evaluations) if shares else math.inf
+        # A second search that took over the best point would only repeat the first.
+        self._open[lane] = _OpenTurn(lane, length, shares and lane is lanes[0], self.pool)
+        return self._open[lane]
+
+    def _take(self, turn: _OpenTurn, limit: int, wanted: int) -> Batch | None:
+        lane = turn.lane
+        if lane.between_generations:
+            if turn.inherits and lane.sharing:
+                lane.sharing.inherit(self.pool.findings(self.noise, self._budget.left))
+            elif turn.values and self._is_over(turn):
+                self._end(turn)
+                return None
+            turn.inherits = False
+        if not self.selector.shares:
+            limit = int(min(limit, turn.length - turn.handed))
+        batch = lane.take(limit, wanted) if limit else None
+        turn.handed += len(batch.points) if batch else 0
+        return batch
+
+    def _is_over(self, turn: _OpenTurn) -> bool:
         if not self.selector.shares:
             return len(turn.values) >= turn.length
+        if turn.inherits or not turn.lane.between_generations:
+            return False
         solver = turn.lane.sharing
-        return turn.lane.between_generations and (
-            turn.handed >= turn.length or (solver is not None and solver.stalled)
-        )
+        return turn.handed >= turn.length or (solver is not None and solver.stalled)
 
-    def _end_turn(self, turn: _Running) -> None:
-        stalled, signals = False, tuple[float, ...]()
-        solver = turn.lane.sharing
-        if self.selector.shares and solver:
-            stalled, signals = solver.stalled, solver.signals()
-            if turn.best_value <= self.pool.best_value < turn.best_before:
+    def _end(self, turn: _OpenTurn) -> None:
+        del self._open[turn.lane]
+        main, self._main = turn is self._main, None if turn is self._main else self._main
+        if not turn.values:
+            return
+        solver = turn.lane.sharing if self.selector.shares else None
+        values, best = np.array(turn.values), self.pool.best_value
+        outcome = Outcome(turn.lane.name, values, turn.best_before, best)
+        if solver:
+            signals = Signals(*solver.signals())
+            converged = solver.stalled and signals.converged
+            outcome = replace(
+                outcome, stalled=solver.stalled, signals=signals[:-1], converged=converged
+            )
+            if turn.best_value <= best < turn.best_before:
                 shape = solver.shape()
                 self.pool.shape = self.pool.shape if shape is None else shape
-            if stalled:
+            if converged and turn.best_value < math.inf:
                 self.pool.basins.append(turn.best_point)
-        values, best = np.array(turn.values), self.pool.best_value
-        outcome = Outcome(turn.lane.name, values, turn.best_before, best, stalled, signals)
         self._count(outcome)
-        self._outcomes.append(outcome)
-        self._turn = None
+        if main:
+            self._outcomes.append(outcome)
 
     def _count(self, outcome: Outcome) -> None:
-        before = self._tallies.get(outcome.solver) or Tally(outcome, 0, 0, 0, 0, 0)
-        unbroken = (
-            before.turns and before.latest is self._outcomes[-1] and not before.latest.stalled
-        )
+        before = self._tallies.get(outcome.solver) or Tally(outcome, 0, 0, 0, 0, 0, math.inf)
+        unbroken = any(o is before.latest and not o.stalled for o in self._outcomes[-1:])
         self._tallies[outcome.solver] = Tally(
             latest=outcome,
             ended_at=self._budget.spent,
@@ -155,14 +216,5 @@ class Conductor:
             evaluations=before.evaluations + len(outcome.values),
             turns=before.turns + 1,
             improvements=before.improvements + (outcome.best_after < outcome.best_before),
+            best_before_streak=before.best_before_streak if unbroken else outcome.best_before,
         )
-
-    def _ready_spare(self) -> Lane:
-        lane = next((spare for spare in self._spares if not spare.waiting), None)
-        if lane is None:
-            rng = stream(self._seed, f"spare {len(self._spares)}")
-            lane = Lane(SPARE_SOLVER, Member(), self._region, rng)
-            self._spares.append(lane)
-        if lane.sharing and lane.between_generations and lane.sharing.stalled:
-            lane.sharing.inherit(self.pool.findings())
-        return lane

@@ -1,13 +1,15 @@
-"""One solver at work: its generation is handed out in batches, and told once it is complete."""
+"""One solver at work: it hands out points in batches, and is told their values."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from probeselect.models.selector import Member
-from probeselect.solvers import SOLVERS, Region, SharingSolver
-from probeselect.solvers.protocol import Array
+from probeselect.problem.evaluation import Evaluation
+from probeselect.solvers import BUILT_IN, Region, SharingSolver, StreamingSolver
+from probeselect.solvers.protocol import Array, Samples
 
 
 def stream(seed: int, name: str) -> np.random.Generator:
@@ -17,24 +19,29 @@ def stream(seed: int, name: str) -> np.random.Generator:
 
 @dataclass(eq=False, slots=True)
 class Batch:
-    """Points in the solvers' coordinates, whose values are told together.
+    """Proposed points in the solvers' coordinates, whose values are told together.
 
     `source` is the name that the history gives them. Those of a solver have its `lane`, and their
-    `offset` in its generation.
+    `offset` among its points. `places` are where they are evaluated, and `results` what came of it.
     """
 
     points: Array
     source: str
     lane: "Lane | None" = None
     offset: int = 0
+    places: Array = field(init=False)
+    results: dict[int, Evaluation] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.places = self.points
 
 
 class Lane:
-    def __init__(self, name: str, member: Member, region: Region, rng: np.random.Generator) -> None:
-        self.name = name
-        self.solver = (member.factory or SOLVERS[name])(region, rng, **member.settings)
-        self.sharing = self.solver if isinstance(self.solver, SharingSolver) else None
-        self._dimension = region.dimension
+    """For a solver that is told a generation once it is complete."""
+
+    def __init__(self, name: str, solver: Any, dimension: int) -> None:
+        self.name, self.solver, self._dimension = name, solver, dimension
+        self.sharing = solver if isinstance(solver, SharingSolver) else None
         self._points = self._values = np.empty(0)
         self._handed = self._received = 0
 
@@ -42,32 +49,57 @@ class Lane:
     def between_generations(self) -> bool:
         return self._received == len(self._points)
 
-    @property
-    def waiting(self) -> bool:
-        """Whether it can give no point until more values arrive."""
-        return self._received < self._handed == len(self._points)
-
-    def take(self, limit: int) -> Batch:
+    def take(self, limit: int, wanted: int) -> Batch | None:
+        """Up to `limit` points for `wanted` free workers, or None while it waits for values."""
         if self.between_generations:
-            self._points = self._generation()
+            self._points = self._checked(self.solver.ask(), least=1)
             self._values = np.empty(len(self._points))
             self._handed = self._received = 0
         offset = self._handed
         points = self._points[offset : offset + limit]
         self._handed += len(points)
-        return Batch(points, self.name, self, offset)
+        return Batch(points, self.name, self, offset) if len(points) else None
 
-    def receive(self, batch: Batch, values: Array) -> None:
+    def receive(self, batch: Batch, values: Array, samples: Samples | None) -> None:
         self._values[batch.offset : batch.offset + len(values)] = values
         self._received += len(values)
         if self.between_generations:
             self.solver.tell(self._values)
 
-    def _generation(self) -> Array:
-        points = np.asarray(self.solver.ask(), dtype=float)
-        if points.shape[1:] != (self._dimension,) or not len(points) or np.isnan(points).any():
+    def _checked(self, proposed: Any, least: int) -> Array:
+        points = np.asarray(proposed, dtype=float)
+        if points.shape[1:] != (self._dimension,) or len(points) < least or np.isnan(points).any():
             raise ValueError(
                 f"solver {self.name!r} must propose one or more rows of {self._dimension} "
                 f"numbers, not {points!r}"
             )
         return points
+
+
+class StreamingLane(Lane):
+    """A batch is one point, so that no value waits for another."""
+
+    @property
+    def between_generations(self) -> bool:
+        return not len(self._points)
+
+    def take(self, limit: int, wanted: int) -> Batch | None:
+        if not len(self._points):
+            proposed = self.solver.propose(min(limit, wanted))
+            if self._handed > self._received and not len(proposed):
+                return None
+            self._points = self._checked(proposed, least=1)
+        batch = Batch(self._points[:1], self.name, self, self._handed)
+        self._points = self._points[1:]
+        self._handed += 1
+        return batch
+
+    def receive(self, batch: Batch, values: Array, samples: Samples | None) -> None:
+        self._received += 1
+        self.solver.receive([batch.offset], samples or Samples.plain(batch.places, values))
+
+
+def new_lane(name: str, member: Member, region: Region, rng: np.random.Generator) -> Lane:
+    solver = (member.factory or BUILT_IN[name])(region, rng, **member.settings)
+    kind = StreamingLane if isinstance(solver, StreamingSolver) else Lane
+    return kind(name, solver, region.dimension)

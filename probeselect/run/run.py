@@ -1,31 +1,18 @@
-"""The state of a run: it numbers the points, counts the budget and tracks the best point."""
+"""The state of a run: it hands out points, takes their evaluations and gives the result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from probeselect.journal.entries import Evaluation
+from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.goal import Goal
 from probeselect.problem.task import Task
-from probeselect.results.history import History, Recorder
+from probeselect.results.history import History, HistoryRecorder
 from probeselect.results.result import Result
-from probeselect.run.conductor import Budget
-from probeselect.run.lane import Batch, stream
-from probeselect.run.layers import Best, Exhausted
-from probeselect.run.stack import Stack
-from probeselect.run.warm import Samples
-from probeselect.solvers.protocol import Array
-
-
-class _Order:
-    """A batch that has been handed out, and the losses that have come back for it."""
-
-    __slots__ = ("batch", "losses", "missing")
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        self.missing = len(batch.points)
-        self.losses = [math.inf] * self.missing
+from probeselect.run.known import Exhausted
+from probeselect.run.ledger import Ledger
+from probeselect.run.referee import REPEAT, Referee
+from probeselect.run.repeats import Repeats
+from probeselect.run.search import Search
 
 
 class Run:
@@ -35,38 +22,25 @@ class Run:
     """
 
     def __init__(
-        self, task: Task, seed: int, width: int, budget: int, earlier: Sequence[Evaluation] = ()
+        self, task: Task, seed: int, width: int, budget: int, earlier: Iterable[Evaluation] = ()
     ) -> None:
         self.task, self.seed = task, seed
-        self.budget = Budget(budget, len(earlier))
-        self.pending: dict[int, tuple[bytes, _Order, int]] = {}
-        self._held: dict[int, tuple[float, str]] = {}
-        self._ordered = False
+        self.goal = Goal(task.maximize, task.target)
+        self.ledger = Ledger(budget)
+        self.budget = self.ledger.budget
+        self.referee = Referee(self.goal, bool(task.noisy))
+        self._recorder = HistoryRecorder(task.space)
         self._exhausted = ""
-        self._failures = 0
-        space = task.space
-        self._fixed = not len(space.free)
-        self._recorder = Recorder(space.integer.tolist(), space.names)
-        region = space.region(stream(seed, "start"), width)
-        self.best = best = Best(region.start, b"")
-        samples = self._adopt(earlier) if earlier else None
-        stack = Stack(task, region, seed, self.budget, best, samples)
-        self.conductor, self._layer, self._noise = stack.conductor, stack.top, stack.noise
-        if not best.row:
-            best.point, best.row = stack.start, space.to_rows(stack.start[None]).tobytes()
-
-    def _adopt(self, earlier: Sequence[Evaluation]) -> Samples:
-        rows = np.frombuffer(b"".join(entry.row for entry in earlier)).reshape(len(earlier), -1)
-        points = self.task.space.to_coordinates(rows)
-        losses = [
-            self._record(entry.row, point, entry.value, entry.source, entry.error)
-            for entry, point in zip(earlier, points, strict=True)
-        ]
-        return Samples.of(points, np.array(losses))
+        kept = self.goal.best_last(self._adopt(earlier))
+        self.search = Search(task, seed, width, self.goal, self.ledger, kept)
+        checks = task.noisy is not False and len(task.space.free)
+        self._repeats = Repeats(self.referee, self.budget, self.search.estimate) if checks else None
+        self._reviews = 0
+        self._heed()
 
     @property
     def count(self) -> int:
-        """How many values it has taken."""
+        """How many evaluations have taken effect."""
         return len(self._recorder.values)
 
     @property
@@ -74,120 +48,134 @@ class Run:
         return self._recorder.sources[-1] if self.count else ""
 
     @property
-    def reached_target(self) -> bool:
-        return self.answer.loss <= self.task.target_loss
+    def doubts_answer(self) -> bool:
+        """Whether it wants a repeat of the answer before it ends, and has the budget for one."""
+        return bool(self._repeats and self._repeats.doubts_answer) and (
+            self.budget.left > 0 or bool(self.ledger.pending)
+        )
 
     @property
-    def answer(self) -> Best:
-        """The best evaluation, or under noise a point with the mean of its repeats."""
-        return self._noise.answer if self._noise else self.best
+    def confirming(self) -> bool:
+        """Whether the next point is a last repeat, which should follow all values that are out."""
+        if self._repeats is None:
+            return False
+        return self.budget.left == 1 or self.referee.reached_target
 
     @property
     def done(self) -> bool:
-        if self.reached_target or self.count + len(self._held) >= self.budget.total:
+        referee, ledger = self.referee, self.ledger
+        if self.count + len(ledger.held) >= self.budget.total:
             return True
-        return bool(self._exhausted) and not self.pending
+        if referee.reached_target:
+            return referee.is_sure_of_target or not self.doubts_answer
+        return bool(self._exhausted) and not ledger.pending and not self.doubts_answer
 
-    def unanswered(self) -> list[int]:
-        """The numbers of the points that still need a value."""
-        return [number for number in self.pending if number not in self._held]
-
-    def ask(self, limit: int, multiple: int, ordered: bool) -> Array:
+    def ask(self, limit: int, multiple: int, ordered: bool) -> list[bytes]:
         """Up to `limit` new rows: the solver's next batch, filled up to a multiple of `multiple`.
 
         They are numbered on from `budget.spent`. If `ordered`, their values take effect in that
         order however they arrive, so that the run does not depend on timing.
         """
-        if self._held:
+        if self.ledger.held:
             self.release()
-        self._ordered = ordered
+        self.ledger.ordered = ordered
+        if self._repeats:
+            self._repeats.closing = min(multiple, self.search.region.width)
         limit = min(limit, self.budget.left)
-        rows = self._hand_out(limit)
-        if not len(rows) % multiple:
-            return rows
-        parts, missing = [rows], min(-len(rows) % multiple, limit - len(rows))
-        while missing and not self._exhausted:
-            parts.append(self._hand_out(missing))
-            missing -= len(parts[-1])
-        return np.concatenate(parts)
+        rows = self._hand_out(limit, multiple)
+        while rows and (missing := min(-len(rows) % multiple, limit - len(rows))):
+            if not (more := self._hand_out(missing, missing)):
+                break
+            rows += more
+        return rows
 
-    def tell(self, number: int, value: float, error: str) -> None:
-        if not self._ordered:
-            self._take(number, value, error)
-            return
-        self._held[number] = value, error
-        while (oldest := next(iter(self.pending), 0)) in self._held:
-            self._take(oldest, *self._held.pop(oldest))
+    def tell(self, evaluation: Evaluation) -> None:
+        """Take a pending point's evaluation, which the goal has admitted."""
+        for due in self.ledger.arrive(evaluation):
+            self._take(due)
 
     def release(self) -> None:
         """Take the values that are waiting for their turn."""
-        for number in sorted(self._held):
-            self._take(number, *self._held.pop(number))
+        for evaluation in self.ledger.release():
+            self._take(evaluation)
 
     def result(self) -> Result:
-        answer, decisions = self.answer, list(self.conductor.decisions)
-        found = answer.loss < math.inf
+        space, answer = self.task.space, self.referee.answer
+        row = answer.row if answer else space.to_rows(self.search.region.start[None]).tobytes()
+        feasible = answer is not None and not self.goal.rank(answer, measured=True)[0]
+        decisions = list(self.search.conductor.decisions)
         return Result(
-            x=self.task.space.to_points(np.frombuffer(answer.row)[None])[0],
-            fun=self.task.sign * answer.loss if found else math.nan,
+            x=space.to_point(row),
+            fun=answer.value if answer else math.nan,
             nfev=self.count,
-            nfail=self._failures,
-            success=found,
-            message=self._message(),
+            nfail=self._recorder.failures,
+            success=feasible,
+            message=self._message(feasible),
             seed=self.seed,
             solver=decisions[-1].solver if decisions else next(iter(self.task.selector.portfolio)),
             decisions=decisions,
             history=History(self._recorder),
-            noise=self._noise.deviation if self._noise else None,
-            maximize=self.task.sign < 0,
+            noise=self.referee.deviation,
+            maximize=self.task.maximize,
+            outputs=answer.outputs if answer else None,
         )
 
-    def _hand_out(self, limit: int) -> Array:
-        space = self.task.space
-        if self._fixed and self.budget.spent:
-            self._exhausted = "Every variable is fixed, so there was one point to evaluate."
-        if limit <= 0 or self._exhausted:
-            return np.empty((0, len(space.variables)))
+    def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
+        for evaluation in earlier:
+            self.goal.admit(evaluation)
+            self.budget.spent += 1
+            self._recorder.add(evaluation)
+            self.referee.adopt(evaluation._replace(number=self.count))
+            yield evaluation
+
+    def _hand_out(self, limit: int, wanted: int) -> list[bytes]:
+        repeats = self._repeats
+        if limit <= 0:
+            return []
+        if repeats and (rows := repeats.due(limit, ending=bool(self._exhausted))):
+            for row in rows:
+                self.ledger.hand_out(row, REPEAT)
+            return rows
+        if self._exhausted:
+            return []
         try:
-            batch = self._layer.ask(limit)
+            rows = self.search.ask(min(limit, repeats.allowance()) if repeats else limit, wanted)
         except Exhausted as reason:
             self._exhausted = str(reason)
-            return self._hand_out(0)
-        rows = space.to_rows(batch.points)
-        order, first = _Order(batch), self.budget.spent + 1
-        data, size = rows.tobytes(), 8 * len(space.variables)
-        for index in range(order.missing):
-            self.pending[first + index] = data[index * size : (index + 1) * size], order, index
-        self.budget.spent += order.missing
+            return [] if self.ledger.pending else self._hand_out(limit, wanted)
+        if repeats:
+            repeats.follow(rows[-1])
         return rows
 
-    def _take(self, number: int, value: float, error: str) -> None:
-        row, order, index = self.pending.pop(number)
-        batch = order.batch
-        order.losses[index] = self._record(row, batch.points[index], value, batch.source, error)
-        order.missing -= 1
-        if not order.missing:
-            self._layer.tell(batch, np.array(order.losses))
+    def _take(self, evaluation: Evaluation) -> None:
+        self._recorder.add(evaluation)
+        self.referee.take(evaluation)
+        if evaluation.source != REPEAT:
+            self.search.tell(evaluation)
+        if self.referee.noisy or self._reviews != self.search.reviews:
+            self._heed()
 
-    def _record(self, row: bytes, point: Array, value: float, source: str, error: str) -> float:
-        """Add an evaluation to the history, and return its loss."""
-        self._recorder.add(row, value, source, error)
-        if not math.isfinite(value):
-            self._failures += 1
-            return math.inf
-        loss, best = self.task.sign * value, self.best
-        if loss < best.loss:
-            best.point, best.row, best.loss = point, row, loss
-        return loss
+    def _heed(self) -> None:
+        """Let the referee and the search each know what the other has found out."""
+        referee, search = self.referee, self.search
+        if self._reviews != search.reviews:
+            self._reviews = search.reviews
+            referee.rank_again(self._recorder.outputs.values())
+        search.heed(referee.traits, referee.loss_noise)
+        if "loud" in referee.traits and search.region.dimension and self.count:
+            self._exhausted = ""
 
-    def _message(self) -> str:
-        if not self.count:
+    def _message(self, feasible: bool) -> str:
+        count, recorder = self.count, self._recorder
+        if not count:
             return self._exhausted or "Nothing has been evaluated yet."
-        if self._failures == self.count:
-            cause = self._recorder.errors.get(self.count - 1, "the objective gave no finite value.")
-            return f"All {self.count} evaluations failed: {cause}"
-        if self.reached_target:
+        if recorder.failures == count:
+            cause = recorder.errors.get(count - 1, "the objective gave no finite value.")
+            return f"All {count} evaluations failed: {cause}"
+        if not feasible:
+            return f"Found no feasible point in {count} evaluations: x is the least infeasible."
+        if self.referee.reached_target:
             return "Reached the target."
         if self.done:
             return self._exhausted or "Used the whole budget."
-        return f"Stopped after {self.count} of {self.budget.total} evaluations."
+        return f"Stopped after {count} of {self.budget.total} evaluations."

@@ -26,6 +26,17 @@ def spread(values: Array) -> float:
     return float(high - low) / 1.349
 
 
+def noise_window(dimension: int) -> int:
+    """How many of the latest values it takes to judge their level and spread."""
+    return 20 + 4 * dimension
+
+
+def better_centre(region: Region, points: Array, values: Array) -> Array:
+    """The mean of the better quarter of some points."""
+    best = values.argsort(kind="stable")[: 1 + len(values) // 4]
+    return region.clip(points[best].mean(axis=0))
+
+
 class Averaging:
     """An evolution strategy whose cloud never shrinks into the noise.
 

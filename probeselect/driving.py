@@ -1,0 +1,80 @@
+"""The loop of `solve`: ask, evaluate and tell, in rounds or as workers come free."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from probeselect.evaluation.evaluator import Evaluator
+from probeselect.evaluation.objective import Reply
+from probeselect.optimizer import Optimizer
+from probeselect.options import MAX_BUDGET
+from probeselect.watch import Watch
+
+# A round holds at most this many points a worker: more would only delay stopping at a target.
+ROUND_DEPTH = 4
+
+
+class Driver:
+    """After an error or a stop, no evaluation starts, and those that are running are still told."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        evaluator: Evaluator,
+        watch: Watch,
+        asynchronous: bool,
+        batch: bool,
+    ) -> None:
+        self._optimizer, self._evaluator, self._watch = optimizer, evaluator, watch
+        self._batch, self._workers = batch, optimizer.workers
+        self._asynchronous = asynchronous and self._workers > 1
+        # A round that has begun is finished, so that the run does not depend on timing.
+        self._rounds = self._workers > 1 and not asynchronous
+        self._jobs: deque[Any] = deque()
+        self._errors: list[Exception] = []
+
+    def run(self) -> None:
+        evaluator = self._evaluator
+        try:
+            while True:
+                try:
+                    self._start_jobs()
+                    if not evaluator.running:
+                        break
+                    self._tell(evaluator.collect())
+                except Exception as error:
+                    self._errors.append(error)
+        finally:
+            self._tell(evaluator.abandon())
+        if self._errors:
+            raise self._errors[0]
+
+    def _start_jobs(self) -> None:
+        optimizer, evaluator, jobs = self._optimizer, self._evaluator, self._jobs
+        while evaluator.free and not (self._errors or self._watch.reason):
+            if not (self._rounds and jobs):
+                confirming = optimizer.confirming
+                if optimizer.done or (evaluator.running and (self._rounds or confirming)):
+                    return
+                # A value that claims the target is repeated before the rest of its batch is run.
+                if not jobs or (confirming and optimizer.run.referee.reached_target):
+                    self._ask(one=confirming or self._asynchronous)
+                if not jobs or self._watch.reason:
+                    return
+            evaluator.submit(jobs.popleft())
+
+    def _ask(self, one: bool) -> None:
+        depth = ROUND_DEPTH * self._workers if self._rounds and not self._batch else MAX_BUDGET
+        points = self._optimizer.ask(1) if one else self._optimizer.ask(at_most=depth)
+        size = max(1, -(-len(points) // self._workers)) if self._batch else 1
+        starts = range(0, len(points), size)
+        self._jobs.extendleft(points[start : start + size] for start in reversed(starts))
+        self._watch.look_at_clock()
+
+    def _tell(self, replies: Iterable[tuple[Any, Reply]]) -> None:
+        for point, reply in replies:
+            try:
+                self._optimizer.tell([point], [reply])
+                self._watch.follow()
+            except Exception as error:
+                self._errors.append(error)

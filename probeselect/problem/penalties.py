@@ -1,0 +1,113 @@
+"""Constraints that come out of the objective: when they hold, and what breaking them costs."""
+
+import math
+
+import numpy as np
+
+from probeselect.solvers.protocol import Array, Layout, Samples
+
+# An equality holds within this share of its typical size: about what seven printed digits allow.
+EQUALITY_TOLERANCE = 1e-6
+# A weight is this many times the objective's slope over the constraint's. A penalty is exact once
+# it outweighs the multiplier, which is that ratio if the constraint is the only active one.
+EXCESS = 3.0
+# New weights restart searches, so old ones stay while they are within these factors.
+TOO_LIGHT, TOO_HEAVY = 2.5, 30.0
+# Weights grow by this factor when the lowest loss stays outside: its penalty has not even halved
+# since the last review, and is more than this share of the objective's slope.
+BOOST, NEGLIGIBLE = 4.0, 1e-5
+# Under noise, solvers aim this many deviations inside, so that the mean of a few repeats holds.
+CAUTION = 1.5
+
+
+class Penalties:
+    """An exact penalty. Its weights and tolerances come from the outputs, and so have no units.
+
+    It reads rows of a `Layout`, whose last columns are the constraints and then the equalities.
+    `noise` holds their deviations.
+    """
+
+    def __init__(self, layout: Layout, first: Array) -> None:
+        self._count = layout.constraints + layout.equalities
+        self._equal = np.arange(self._count) >= layout.constraints
+        self._sizes = np.abs(first[-self._count :])
+        self._sizes[self._sizes == 0] = 1.0
+        self._weights = (abs(first[0]) or 1.0) / self._sizes
+        self._tolerances = np.zeros(self._count)
+        self._early_sizes: Array | None = None
+        self._boost, self._last_penalty = 1.0, math.inf
+        self.noise = np.zeros(self._count)
+
+    def cautious(self, rows: Array) -> Array:
+        """Rows with the inequalities tightened by the noise."""
+        if not self.noise.any():
+            return rows
+        rows = rows.copy()
+        rows[..., -self._count :] += CAUTION * self.noise * ~self._equal
+        return rows
+
+    def shortfall(self, row: Array, measured: bool) -> float:
+        """0 if a row is feasible, and otherwise its violations in their typical sizes."""
+        violations = self._violations(row if measured else self.cautious(row))
+        if (violations <= np.maximum(self._tolerances, CAUTION * self.noise * self._equal)).all():
+            return 0.0
+        with np.errstate(all="ignore"):
+            return float(np.clip((violations / self._sizes).sum(), math.ulp(0), 1e300))
+
+    def losses(self, rows: Array) -> Array:
+        return self.weighed(self.cautious(rows))
+
+    @np.errstate(all="ignore")
+    def weighed(self, rows: Array) -> Array:
+        """The losses of rows that are `cautious` already, as those of `Samples` are."""
+        losses = rows[..., 0] + self._violations(rows) @ self._weights
+        return np.where(np.isfinite(losses), losses, np.inf)
+
+    def loss_noise(self, deviation: float) -> float:
+        """The deviation of a loss where the constraints are active, given that of the value."""
+        return math.hypot(deviation, *self._weights * self.noise / EXCESS)
+
+    @np.errstate(all="ignore")
+    def review(self, samples: Samples) -> bool:
+        """Learn from the slopes near the lowest loss. Returns whether the weights have changed."""
+        finite = np.isfinite(samples.outputs[:, 0])
+        points, rows = samples.points[finite], samples.outputs[finite]
+        if len(rows) < 2:
+            return False
+        centre = self.weighed(rows).argmin()
+        slopes = _slopes(points, np.delete(rows, np.s_[1 : -self._count], axis=1), centre)
+        known = slopes[1:] > 0
+        if self._early_sizes is None:
+            self._early_sizes = np.median(np.abs(rows[:, -self._count :]), axis=0)
+        # Either alone may be wild: the first values on a steep wall, and slopes under jitter.
+        sizes = np.where(self._early_sizes > 0, np.fmin(self._early_sizes, slopes[1:]), slopes[1:])
+        self._sizes = np.where(known, sizes, self._sizes)
+        self._tolerances = (
+            np.where(known, EQUALITY_TOLERANCE * sizes, self._tolerances) * self._equal
+        )
+        penalty = float(self._violations(rows[centre]) @ self._weights) / self._boost
+        if penalty > max(self._last_penalty / 2, NEGLIGIBLE * slopes[0]):
+            self._boost *= BOOST
+        wanted = EXCESS * self._boost * slopes[0] / slopes[1:]
+        off = (wanted > TOO_LIGHT * self._weights) | (TOO_HEAVY * wanted < self._weights)
+        off &= (wanted > 0) & (wanted < np.inf) & self._violations(rows).any(axis=0)
+        self._weights = np.where(off, wanted, self._weights)
+        self._last_penalty = float(self._violations(rows[centre]) @ self._weights) / self._boost
+        return bool(off.any())
+
+    def _violations(self, rows: Array) -> Array:
+        values = rows[..., -self._count :]
+        return np.where(self._equal, np.abs(values), np.maximum(values, 0))
+
+
+def _slopes(points: Array, columns: Array, centre: np.intp) -> Array:
+    """Each column's typical change for a unit of distance, over the nearer half of the points."""
+    distances = np.linalg.norm(points - points[centre], axis=1)
+    others = np.flatnonzero(distances > 0)
+    if not len(others):
+        return np.zeros(columns.shape[1])
+    near = others[distances[others].argsort()[: max(len(others) // 2, 2 * points.shape[1])]]
+    slopes = np.abs(columns[near] - columns[centre]) / distances[near, None]
+    # An output that depends on few of the variables is unchanged by most moves along an axis.
+    middle = len(slopes) - 1 - np.count_nonzero(slopes, axis=0) // 2
+    return np.sort(slopes, axis=0)[middle.clip(0), np.arange(slopes.shape[1])]

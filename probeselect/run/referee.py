@@ -1,0 +1,207 @@
+"""Names the answer: the best evaluation once a repeat agrees, and under noise a mean of repeats."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.goal import FAILED, Goal, Rank
+from probeselect.problem.outputs import as_row, layout_of
+from probeselect.problem.values import ROUNDING
+from probeselect.run.trial import Trial
+from probeselect.solvers.protocol import Array
+
+REPEAT = "repeat"
+# The first values stand for the objective's range, and for the size of its terms.
+FIRST_VALUES = 16
+# Near a value of zero, rounding is of the size of the terms that cancel, and is not noise.
+CANCELLATION = 1e-14
+# Noise above these shares of the range defeats finite differences, and then interpolation.
+ROUGH, LOUD = 1e-9, 1e-4
+# A mean of this many repeats has a deviation of its own to go by.
+ENOUGH = 6
+# Means are handicapped by this many standard errors. A solver's estimate pools many values, so a
+# rival must be clearly better; and of two alike, the one with less noise wins.
+FAVOURED, CLEARLY = 0.5, 2.5
+# No luck makes a sample this many deviations better than its point.
+BEYOND_LUCK = 5
+# The noise may change with the place, so only the latest trials measure it.
+KEPT_TRIALS = 6
+
+
+class Referee:
+    """Takes every evaluation. `best` is the best sample, under noise since the latest contest.
+
+    `leader` is the trial that the answer comes from under noise, and `records` are the latest
+    samples that were the best in their time.
+    """
+
+    def __init__(self, goal: Goal, declared: bool) -> None:
+        self._goal = goal
+        self.noisy = declared
+        self.traits = frozenset({"noisy", "rough", "loud"} if declared else ())
+        self.trials: dict[bytes, Trial] = {}
+        self.best: Evaluation | None = None
+        self.records: deque[Evaluation] = deque(maxlen=ENOUGH)
+        self.leader: Trial | None = None
+        self.confirmed: Trial | None = None
+        self._best_rank = FAILED
+        self._first: list[Evaluation] = []
+        self._rivals: list[Trial] = []
+        self._favourite: Trial | None = None
+        self._measured: deque[Trial] = deque(maxlen=KEPT_TRIALS)
+        self.deviations = np.zeros(1)
+        self._latest: list[float] = []
+        self._mean: Evaluation | None = None
+
+    @property
+    def answer(self) -> Evaluation | None:
+        return self.best if self._mean is None or self._sample_is_clearly_better() else self._mean
+
+    @property
+    def reached_target(self) -> bool:
+        answer = self.answer
+        return answer is not None and self._goal.reached(answer, answer is self._mean)
+
+    @property
+    def is_sure_of_target(self) -> bool:
+        """Whether repeats bear out that the target is reached."""
+        if not self.noisy:
+            return bool(self.confirmed and self._goal.reached(self.confirmed.repeats[0]))
+        if not (self.leader and self._mean and self.answer is self._mean):
+            return False
+        count, loss = len(self.leader.repeats), self._goal.sign * self._mean.value
+        return count >= ENOUGH or loss + BEYOND_LUCK * self._error(self.leader) <= self._goal.target
+
+    @property
+    def deviation(self) -> float | None:
+        """That of the values at the answer, or None if nothing has been repeated."""
+        if self.leader and len(self.leader.repeats) >= ENOUGH:
+            return float(self.leader.deviations()[0])
+        return float(self.deviations[0]) if self._measured or self.confirmed else None
+
+    @property
+    def loss_noise(self) -> float:
+        """The deviation of the losses in the latest contest: it may fall with the values."""
+        deviation = max(self._latest, default=0.0)
+        return self._goal.penalties.loss_noise(deviation) if self._goal.penalties else deviation
+
+    def trial(self, row: bytes, sample: Evaluation | None = None) -> Trial:
+        return self.trials.setdefault(row, Trial(row, sample))
+
+    def open_contest(self, estimate: bytes | None) -> list[Trial]:
+        """The new rivals of the leader, which now need repeats: an estimate and the best sample."""
+        self._favourite = self.trial(estimate) if estimate else None
+        sample = self.best and self.trial(self.best.row, self.best)
+        new = [trial for trial in dict.fromkeys([self._favourite, sample]) if trial]
+        self._rivals = [*new, *filter(None, [self.leader])]
+        if self._mean:
+            self.best, self._best_rank = None, FAILED
+        return new
+
+    def take(self, evaluation: Evaluation) -> None:
+        if evaluation.source == REPEAT:
+            self._take_repeat(evaluation)
+            return
+        rank = self._goal.rank(evaluation)
+        if rank < self._best_rank:
+            self.best, self._best_rank = evaluation, rank
+            self.records.append(evaluation)
+        if len(self._first) < FIRST_VALUES and rank < FAILED:
+            self._first.append(evaluation)
+        if (trial := self.trials.get(evaluation.row)) and not trial.sample and not self.noisy:
+            trial.sample = evaluation
+            self._judge(trial)
+
+    def adopt(self, evaluation: Evaluation) -> None:
+        """Take one from a journal that could not be replayed, and follow the contests it shows."""
+        if evaluation.source == REPEAT:
+            samples = (record for record in self.records if record.row == evaluation.row)
+            trial = self.trial(evaluation.row, next(samples, None))
+            trial.asked += 1
+            self._rivals = [trial] if len(trial.repeats) or not self.leader else self._rivals
+        self.take(evaluation)
+
+    def rank_again(self, evaluations: Iterable[Evaluation]) -> None:
+        """The goal has changed."""
+        if self.best and not self.noisy:
+            self.best = min([self.best, *evaluations], key=self._goal.rank)
+        self._best_rank = self._goal.rank(self.best) if self.best else FAILED
+
+    def differences(self, first: Array, second: Array) -> Array:
+        """How far two rows of outputs lie apart beyond rounding. Residuals count by their sum."""
+        rows = np.abs([as_row(e.value, e.outputs) for e in self._first] or [first])
+        sizes = np.quantile(rows, 0.25, axis=0, method="lower")
+        rounding = np.maximum(ROUNDING * np.maximum(abs(first), abs(second)), CANCELLATION * sizes)
+        with np.errstate(all="ignore"):
+            gaps = abs(first - second)
+        gaps[1 : 1 + (self._goal.layout.residuals if self._goal.layout else 0)] = 0
+        return np.where(gaps > rounding, gaps, 0.0)
+
+    def _take_repeat(self, evaluation: Evaluation) -> None:
+        trial = self.trials[evaluation.row]
+        trial.told += 1
+        if math.isfinite(evaluation.value):
+            trial.repeats.append(evaluation)
+            self._judge(trial)
+
+    def _judge(self, trial: Trial) -> None:
+        values = [e for e in (trial.sample, *trial.repeats) if e and math.isfinite(e.value)]
+        if len(values) > 1:
+            first, last = (as_row(e.value, e.outputs) for e in (values[0], values[-1]))
+            trial.agrees = (trial.agrees or len(values) == 2) and not any(
+                self.differences(first, last)
+            )
+            if trial.agrees:
+                trials = [trial, *filter(None, [self.confirmed])]
+                self.confirmed = min(trials, key=lambda t: self._goal.rank(t.repeats[0]))
+            elif not self.noisy:
+                self.noisy, self._rivals = True, [trial]
+            if self.noisy:
+                self._measure(trial)
+        if self.noisy:
+            self._choose()
+
+    @np.errstate(all="ignore")
+    def _measure(self, trial: Trial) -> None:
+        if trial not in self._measured:
+            self._measured.append(trial)
+        deviations = [measured.deviations() for measured in self._measured]
+        self._latest = [float(each[0]) for each in deviations[-2:]]
+        self.deviations = np.hypot.reduce(deviations) / math.sqrt(len(deviations))
+        if self._goal.penalties:
+            residuals = layout_of(trial.repeats[0].outputs).residuals
+            self._goal.penalties.noise = self.deviations[1 + residuals :]
+        losses = np.sort(self._goal.losses([*self._first, *self.records] or trial.repeats))
+        span = losses[len(losses) * 2 // 3] - losses[0]
+        levels = {"noisy": -1.0, "rough": ROUGH * span, "loud": LOUD * span}
+        self.traits |= {trait for trait, level in levels.items() if self.loss_noise > level}
+
+    def _choose(self) -> None:
+        # A rival waits for its second repeat, which also shows how far to trust it.
+        rivals = [*self._rivals, *filter(None, [self.confirmed])]
+        ready = [t for t in rivals if t.repeats and t.told >= min(t.asked, 2)]
+        if ready:
+            self.leader = min(ready, key=self._handicapped)
+            self._mean = self.leader.mean()
+
+    def _handicapped(self, trial: Trial) -> Rank:
+        shortfall, loss = self._goal.rank(trial.mean(), measured=True)
+        errors = FAVOURED if trial is self._favourite else CLEARLY
+        return shortfall, loss + errors * self._error(trial)
+
+    def _error(self, trial: Trial) -> float:
+        """The standard error of a trial's mean."""
+        own, count = trial.deviations()[0], len(trial.repeats)
+        trusted = trial.agrees or count >= ENOUGH
+        return float(own if trusted else np.fmax(own, self.deviations[0])) / math.sqrt(count)
+
+    def _sample_is_clearly_better(self) -> bool:
+        """So a run that is stopped during a steep descent loses none of it."""
+        if not (self.best and self._mean and self._measured) or self.best.row in self.trials:
+            return False
+        shortfall, loss = self._best_rank
+        lucky = shortfall, loss + BEYOND_LUCK * max(self.loss_noise, 2 * self.deviations[0])
+        return lucky < self._goal.rank(self._mean, measured=True)

@@ -1,0 +1,205 @@
+"""Between the conductor's proposals and the evaluations: coordinates, repair and known points."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.goal import Goal
+from probeselect.problem.outputs import layout_of
+from probeselect.problem.projection import Projector
+from probeselect.problem.repair import first_feasible
+from probeselect.problem.task import Task
+from probeselect.problem.values import agree
+from probeselect.run.conductor import Conductor
+from probeselect.run.known import Exhausted, Known
+from probeselect.run.lane import Batch, stream
+from probeselect.run.ledger import Ledger
+from probeselect.run.repair import Repair
+from probeselect.solvers.neighbour import Neighbour
+from probeselect.solvers.protocol import Array, Region, Samples
+
+GUESS, WARM_START, NEIGHBOUR = "x0", "warm start", "neighbour"
+# Known points that solvers may propose in a row: enough for one to notice that it has stalled.
+MOST_KNOWN = 256
+# An earlier value is confirmed within this share of its lead over a typical earlier value.
+CONFIRMED = 1e-9
+# Penalties are reviewed whenever the run has grown by this factor.
+REVIEW_SPACING = 1.5
+
+
+class Search:
+    """Hands out rows through the ledger, and passes each complete batch of losses back.
+
+    `earlier` evaluations are this run's own, with the best last. `reviews` counts how often the
+    goal has been revised.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        seed: int,
+        width: int,
+        goal: Goal,
+        ledger: Ledger,
+        earlier: Sequence[Evaluation],
+    ) -> None:
+        self._goal, self._ledger, self._space = goal, ledger, task.space
+        self._warm = () if earlier else task.warm_start
+        region = self._space.region(stream(seed, "start"), width)
+        self._projector = (
+            Projector(task.constraints, self._space, region) if task.constraints else None
+        )
+        self._feasible = True
+        if self._projector and not earlier:
+            start, self._feasible = first_feasible(
+                self._projector, region, stream(seed, "feasible")
+            )
+            region = replace(region, start=start)
+        guessed = not earlier and (region.guessed or not region.dimension)
+        self._opening = [Batch(region.start[None], GUESS)] if guessed else []
+        if before := earlier or self._warm:
+            region = replace(region, start=self._coordinates(before[-1:])[0], guessed=True)
+            self._opening = [b for b in self._opening if (b.points != region.start).any()]
+            self._opening += [Batch(region.start[None], WARM_START)] if self._warm else []
+        self.region = region = replace(region, limits=self._projector)
+        self._repair = self._projector and Repair(self._projector, region.start)
+        # With every variable fixed no solver is asked, but they cannot be built on no variables.
+        roomy = region if region.dimension else Region.cube(1)
+        traits = task.traits | ({"parallel"} if width > 1 else set())
+        self.conductor = Conductor(task.selector, roomy, seed, ledger.budget, traits)
+        self._neighbour = Neighbour(roomy, stream(seed, NEIGHBOUR))
+        self._integer = "integer" in traits
+        self._known: Known | None = Known(self._space)
+        self._patience = MOST_KNOWN
+        self._waiting: dict[int, list[tuple[Batch, int]]] = {}
+        self._review_at: float = region.dimension + 2
+        self.reviews = 0
+        if earlier:
+            self._inherit(earlier)
+
+    def ask(self, limit: int, wanted: int) -> list[bytes]:
+        """From 1 to `limit` new rows for `wanted` free workers, or `Exhausted`."""
+        if not self._feasible:
+            raise Exhausted(
+                "Found no point that meets the constraints, so the objective was not evaluated. "
+                "If there is one, give it as x0."
+            )
+        if not self.region.dimension and self._ledger.budget.spent:
+            raise Exhausted("Every variable is fixed, so there was one point to evaluate.")
+        if not self._ledger.budget.spent and self.conductor.selector.shares:
+            # The first result shows what the objective gives, and so which solvers suit it.
+            limit = min(limit, wanted)
+        known = 0
+        while known < self._patience:
+            batch = self._opening.pop(0) if self._opening else self.conductor.ask(limit, wanted)
+            if self._repair:
+                batch.places = self._repair.places(batch.points)
+            if rows := self._hand_out(batch):
+                self._patience = min(2 * self._patience, MOST_KNOWN)
+                return rows
+            if self._integer and len(batch.results) < len(batch.points):
+                break
+            known += len(batch.points)
+        self._patience = max(1, self._patience // 2)
+        if not (self._integer and self._known):
+            self._known = None
+            return self.ask(limit, wanted)
+        point = self._known.new_point(self._neighbour, self._best_place(), self._projector)
+        return self._hand_out(Batch(point[None], NEIGHBOUR))
+
+    def tell(self, evaluation: Evaluation) -> None:
+        if self._known and evaluation.row in self._known.awaited:
+            self._known.add(evaluation)
+        for batch, index in self._waiting.pop(evaluation.number):
+            self._fill(batch, index, evaluation)
+
+    def heed(self, traits: frozenset[str], noise: float) -> None:
+        """Take what repeats have shown. Under loud noise, a point is worth evaluating again."""
+        self.conductor.noise = noise
+        self.conductor.notice(traits)
+        self._known = None if "loud" in traits else self._known
+
+    def estimate(self) -> bytes | None:
+        """The row that the solvers take to be the best under noise, if it is feasible."""
+        point: Array | None = self.conductor.estimate()
+        if self._projector and point is not None:
+            point = self._projector.project(point)
+        return None if point is None else self._space.to_rows(point[None]).tobytes()
+
+    def _best_place(self) -> Array:
+        return self._repair.inside if self._repair else self.conductor.pool.best_point
+
+    def _coordinates(self, evaluations: Sequence[Evaluation]) -> Array:
+        rows = np.frombuffer(b"".join(evaluation.row for evaluation in evaluations))
+        return self._space.to_coordinates(rows.reshape(len(evaluations), -1))
+
+    def _hand_out(self, batch: Batch) -> list[bytes]:
+        """The batch's rows that are neither known nor out already."""
+        known, new = self._known, []
+        # Solvers come back to an integer point by rounding, and to any start on purpose.
+        remember = self._integer or batch.lane is None
+        data, size = self._space.to_rows(batch.places).tobytes(), 8 * len(self._space.variables)
+        for index in range(len(batch.points)):
+            row = data[index * size : (index + 1) * size]
+            if known and row in known.evaluations:
+                self._fill(batch, index, known.evaluations[row])
+            elif known and row in known.awaited:
+                self._waiting[known.awaited[row]].append((batch, index))
+            else:
+                number = self._ledger.hand_out(row, batch.source)
+                self._waiting[number] = [(batch, index)]
+                if known and remember:
+                    known.awaited[row] = number
+                new.append(row)
+        return new
+
+    def _fill(self, batch: Batch, index: int, evaluation: Evaluation) -> None:
+        batch.results[index] = evaluation
+        if len(batch.results) < len(batch.points):
+            return
+        results = [batch.results[index] for index in range(len(batch.points))]
+        if batch.source == WARM_START:
+            self._inherit(self._confirmed(evaluation))
+        else:
+            self._deliver(batch, results)
+
+    def _deliver(self, batch: Batch, results: Sequence[Evaluation]) -> None:
+        goal, conductor = self._goal, self.conductor
+        losses = goal.losses(results)
+        if self._repair:
+            losses = self._repair.penalised(batch, losses)
+        samples: Samples | None = None
+        if self._repair or goal.has_vectors or (self._integer and batch.lane):
+            samples = goal.samples(self.region.snap(batch.places), losses, results)
+        conductor.tell(batch, losses, samples)
+        if goal.has_vectors:
+            conductor.notice(frozenset({"outputs"}))
+        if goal.penalties and self._ledger.taken >= self._review_at:
+            self._review_at = REVIEW_SPACING * self._ledger.taken
+            self.reviews += 1
+            if (samples := conductor.pool.samples()) and goal.penalties.review(samples):
+                conductor.pool.rescore(goal.penalties.weighed)
+                conductor.restart()
+
+    def _confirmed(self, fresh: Evaluation) -> list[Evaluation]:
+        """The warm start's evaluations if the best of them still holds, and the fresh one.
+
+        They may come from another version of the objective, and a value that is too good would
+        hide every real improvement from the solvers.
+        """
+        *others, best = self._warm
+        lead = abs(self._warm[len(self._warm) // 2 - 1].value - best.value)
+        same = agree(fresh.value, best.value) or abs(fresh.value - best.value) <= CONFIRMED * lead
+        return (
+            [*others, fresh] if same and layout_of(best.outputs) == self._goal.layout else [fresh]
+        )
+
+    def _inherit(self, evaluations: Sequence[Evaluation]) -> None:
+        if self._known:
+            for evaluation in evaluations if self._integer else evaluations[-1:]:
+                self._known.add(evaluation)
+        self._deliver(Batch(self._coordinates(evaluations), WARM_START), evaluations)
+        self.conductor.warm = True
+        self.conductor.pool.estimate_shape()
