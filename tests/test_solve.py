@@ -120,7 +120,7 @@ def test_no_evaluation_starts_after_the_time_limit(monkeypatch):
 
 
 def test_progress_shows_the_best_value_and_the_solver_on_stderr(capsys):
-    result = solve(bowl, 30, BOX, solver="de", progress=True)
+    result = solve(bowl, 30, BOX, solver="de", progress=True, noisy=False)
     out, err = capsys.readouterr()
     assert not out
     assert "30/30" in err

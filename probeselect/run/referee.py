@@ -146,6 +146,8 @@ class Referee:
         if math.isfinite(evaluation.value):
             trial.repeats.append(evaluation)
             self._judge(trial)
+            if not self.noisy and (rank := self._goal.rank(evaluation)) < self._best_rank:
+                self.best, self._best_rank = evaluation, rank
 
     def _judge(self, trial: Trial) -> None:
         values = [e for e in (trial.sample, *trial.repeats) if e and math.isfinite(e.value)]

@@ -72,6 +72,7 @@ class Search:
         self._neighbour = Neighbour(roomy, stream(seed, NEIGHBOUR))
         self._integer = "integer" in traits
         self._known: Known | None = Known(self._space)
+        self._start_row = self._space.to_rows(region.start[None]).tobytes()
         self._patience = MOST_KNOWN
         self._waiting: dict[int, list[tuple[Batch, int]]] = {}
         self._review_at: float = region.dimension + 2
@@ -150,7 +151,7 @@ class Search:
             else:
                 number = self._ledger.hand_out(row, batch.source)
                 self._waiting[number] = [(batch, index)]
-                if known and remember:
+                if known and (remember or row == self._start_row):
                     known.awaited[row] = number
                 new.append(row)
         return new
