@@ -16,7 +16,7 @@ from probeselect.solvers.traits import Profile
 RANDOM_STEPS, RANDOM_SHARE = 13, 0.16
 # In a space of integers alone, the first search ends after this many failures; a success halves
 # their count. Later searches begin with this share of them spent, as the easy gains are gone.
-PATIENCE, WEARINESS = 66, 0.7
+PATIENCE, WEARINESS = 100, 0.8
 # A search takes at most this share of the budget left: other solvers must finish the reals.
 SHARE = 0.6
 # The model is fitted to this many of the best points, no two of them nearer than this.

@@ -64,7 +64,7 @@ def test_batches_are_split_among_the_workers(threads):
         sizes.append(len(points))
         return [bowl(x) for x in points]
 
-    result = solve(f, 32, BOX, solver="de", batch=True, executor=threads)
+    result = solve(f, 32, BOX, solver="de", batch=True, executor=threads, noisy=False)
     assert sizes == [4] * 8
     assert result.history.fun.tolist() == [bowl(x) for x in result.history.x]
 
