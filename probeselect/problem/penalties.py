@@ -110,4 +110,4 @@ def _slopes(points: Array, columns: Array, centre: np.intp) -> Array:
     slopes = np.abs(columns[near] - columns[centre]) / distances[near, None]
     # An output that depends on few of the variables is unchanged by most moves along an axis.
     middle = len(slopes) - 1 - np.count_nonzero(slopes, axis=0) // 2
-    return np.sort(slopes, axis=0)[middle.clip(0), np.arange(slopes.shape[1])]
+    return np.asarray(np.sort(slopes, axis=0)[middle.clip(0), np.arange(slopes.shape[1])])

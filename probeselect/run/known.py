@@ -51,7 +51,7 @@ class Known:
         for _ in range(MISSES_BEFORE_LISTING if self._listable else MOST_MISSES):
             point: Array | None = search.ask()[0]
             if projector and point is not None:
-                point = projector.project(point)
+                point = projector.project(point, away_from=best)
             if point is not None and self._is_new(point):
                 return point
             search.tell(np.array([math.inf]))
