@@ -132,6 +132,37 @@ def test_a_program_on_workers(run):
         assert float(row["fun"]) == pytest.approx(value, rel=1e-5)
 
 
+def test_asynchronous_workers_do_not_wait_for_a_slow_one(run):
+    """The first program to start ends only once twenty others have."""
+    script = "if mkdir a; then until [ $(wc -l < b) -ge 20 ]; do sleep 0.02; done; fi; echo >> b"
+    options = "--budget 30 --workers 2 --asynchronous --timeout 30 --json"
+    done = run(f"--space space.toml {options} -- sh -c '{script}; echo {{x}}' {{n}}")
+    assert (done.result["nfev"], done.result["nfail"]) == (30, 0)
+
+
+def test_a_fit_shows_its_residuals(run):
+    script = """echo '{"residuals": [3, -4], "info": {"at": [{x}, {n}], "say": "=1\\n"}}'"""
+    done = run(f"--space space.toml --budget 2 --json --history h.csv -- {script}")
+    info = {"at": list(done.result["x"].values()), "say": "=1\n"}
+    assert (done.result["fun"], done.result["outputs"]) == (
+        25,
+        {"residuals": [3, -4], "info": info},
+    )
+    assert rows("h.csv")[0]["info_say"] == "'=1\n"
+    text = run(f"--space space.toml --budget 2 -- {script}").out
+    assert "residuals: 2, of root mean square 3.53553\n" in text and r'"say": "=1\n"' in text
+
+
+def test_an_infeasible_end_shows_the_nearest_point_and_fails(run):
+    Path("space.toml").write_text("n = {lower = 2, upper = 4, integer = true}")
+    script = """echo '{"fun": -{n}, "constraints": [-1, {n}]}'"""
+    done = run(f"--space space.toml --budget 9 --folder kept -- {script}")
+    assert done.status == 1
+    assert "\nn = 2\n\nvalue: -2.0 (infeasible)\nconstraints: -1, 2\n" in done.out
+    (best,) = Path("kept").iterdir()
+    assert str(best) in done.out and "[-1, 2]" in (best / "probeselect.stdout").read_text()
+
+
 def test_the_words_after_the_dashes_are_the_programs(run):
     words = "sh -c 'echo $# | tee count' {x} {n} -- --budget 9 --help ''"
     assert run(f"--space space.toml --budget 1 -- {words}").status == 0

@@ -1,5 +1,6 @@
 """`probeselect solve` on a program that works through files."""
 
+import json
 from functools import partial
 from pathlib import Path
 
@@ -148,6 +149,17 @@ def test_the_folder_of_an_earlier_command_is_found_by_its_point(tmp_path):
     assert Folders(tmp_path, "a", 1).close({"x": 1.5}).best == tmp_path / "evaluation-000001"
     assert Folders(tmp_path, "a", 1).close({"x": 2.5}).best is None
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("workers", ["1", "3", "3 --asynchronous"])
+def test_the_kept_folder_is_the_best_feasible_ones(run, workers):
+    write("deck", '{"fun": {x}, "constraints": LIMIT}\n')
+    write("simulate", """awk '{ sub("LIMIT", -($2 + 0)); print }' deck > out""")
+    options = f"--budget 40 --workers {workers} --json --history h.csv"
+    result = run(f"{FILES} {options} -- sh simulate").result
+    assert min(float(row["fun"]) for row in rows("h.csv")) < 0 <= result["fun"]
+    (best,) = Path("evaluations").iterdir()
+    assert json.loads((best / "out").read_text())["fun"] == result["fun"]
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -10,14 +10,20 @@ import numpy as np
 
 from probeselect.benchmarks.report.spreadsheet import write_csv
 from probeselect.cli.program.folders import Kept
+from probeselect.problem.outputs import Outputs
 from probeselect.results.result import Result
+from probeselect.solvers.protocol import Array
 
 FIELDS = ("x", "fun", "nfev", "nfail", "success", "message", "seed", "solver", "noise")
+# The text has room for this many constraints, and characters of info.
+SHOWN_NUMBERS, SHOWN_INFO = 10, 500
 
 
 def as_json(result: Result, optimum: float | None, kept: Kept | None) -> str:
     fields = {name: getattr(result, name) for name in FIELDS}
     fields["decisions"] = [asdict(decision) for decision in result.decisions]
+    if result.outputs:
+        fields["outputs"] = _further(result.outputs)
     if optimum is not None:
         fields["optimum"] = optimum
     if kept:
@@ -25,13 +31,18 @@ def as_json(result: Result, optimum: float | None, kept: Kept | None) -> str:
     return json.dumps(_plain(fields), allow_nan=False, default=str)
 
 
+def _further(outputs: Outputs) -> dict[str, Any]:
+    """Those that the objective gave, apart from the value."""
+    return {key: got for key, got in vars(outputs).items() if key != "fun" and got is not None}
+
+
 def _plain(value: Any) -> Any:
     """JSON has neither arrays of numpy's nor NaN and inf."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -43,9 +54,30 @@ def as_text(result: Result, optimum: float | None, kept: Kept | None) -> str:
         named = x.items() if isinstance(x, dict) else [("x", x)]
         lines += [f"{name} = {value}" for name, value in named]
         gap = "" if optimum is None else f" ({result.fun - optimum:.3g} above the optimum)"
-        lines += ["", f"value: {result.fun}{gap}"]
+        lines += ["", f"value: {result.fun}{gap if result.success else ' (infeasible)'}"]
+        lines += _outputs(result.outputs) if result.outputs else []
     lines += [f"evaluations: {result.nfev} ({result.nfail} failed)", f"seed: {result.seed}"]
     return "\n".join(lines + (_folders(kept, result) if kept else []))
+
+
+def _outputs(outputs: Outputs) -> list[str]:
+    further = _further(outputs)
+    info = further.pop("info", {})
+    lines = [f"{name}: {_vector(name, vector)}" for name, vector in further.items()]
+    # As JSON, a program's text cannot pass for lines of ours, or steer the terminal.
+    text = json.dumps(_plain(info), ensure_ascii=False, default=str)
+    cut = f"{text[:SHOWN_INFO]} ... (--json gives it all)" if len(text) > SHOWN_INFO else text
+    return [*lines, f"info: {cut}"] if info else lines
+
+
+def _vector(name: str, vector: Array) -> str:
+    if name == "residuals":
+        typical = math.hypot(*vector) / math.sqrt(len(vector))
+        return f"{len(vector)}, of root mean square {typical:.6g}"
+    if len(vector) <= SHOWN_NUMBERS:
+        return ", ".join(f"{number:.4g}" for number in vector)
+    worst = np.argmax(vector if name == "constraints" else abs(vector))
+    return f"{len(vector)}, of which the worst is {vector[worst]:.4g}, at index {worst}"
 
 
 def _folders(kept: Kept, result: Result) -> list[str]:

@@ -26,7 +26,16 @@ from probeselect.evaluation.executors import read_executor
 
 SUCCEEDED, FAILED = 0, 1
 SIGNALLED = 128  # plus the signal's number, as shells have it
-PASSED_ON = ("seed", "selector", "solver", "maximize", "target", "time_limit", "checkpoint")
+PASSED_ON = (
+    "seed",
+    "selector",
+    "solver",
+    "maximize",
+    "target",
+    "time_limit",
+    "checkpoint",
+    "asynchronous",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("run").add_argument
     add("--budget", required=True, metavar="N", help="evaluations, such as 500 or 100d")
     add("--workers", type=int, default=1, metavar="N", help="evaluations at once; -1 is one a core")
+    add(
+        "--asynchronous",
+        action="store_true",
+        help="give a free worker a new point at once; the run no longer repeats exactly",
+    )
     add("--checkpoint", type=Path, metavar="FILE", help="the same command carries on from it")
     add("--seed", type=int, metavar="N", help="repeats a run (default: a fresh one)")
     add("--selector", metavar="NAME", help="a shipped selector, or a file that train wrote")
@@ -91,7 +105,7 @@ def _solve(
         nonlocal begun
         begun = True
         if folders:
-            folders.follow(intermediate_result.x)
+            folders.follow(intermediate_result.x, noisy=bool(intermediate_result.noise))
 
     keywords |= {"workers": workers, "callback": follow, "progress": not arguments.quiet}
     try:

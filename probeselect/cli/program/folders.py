@@ -69,10 +69,10 @@ class Folders:
     def failed(self, folder: Path) -> None:
         self._failed.append(folder)
 
-    def follow(self, best: Mapping[str, float] | None) -> None:
+    def follow(self, best: Mapping[str, float], noisy: bool) -> None:
         """Given the run's answer so far, remove the folders that cannot hold its last one."""
         with self._lock:
-            self._keep({self._record(best), *self._repeats}, self._lag)
+            self._keep({self._record(best), *(self._repeats if noisy else ())}, self._lag)
 
     def close(self, best: Mapping[str, float] | None) -> Kept:
         """Once no evaluation is running, remove all but those of `best` and of failures."""
