@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.integrate import odeint
 
-from probeselect import Real, solve
+from probeselect import Outputs, Real, solve
 
 DAYS = np.arange(0, 60, 2)
 PEOPLE = 10_000
@@ -25,7 +25,7 @@ observed = np.random.default_rng(0).poisson(infected(TRUTH))
 
 def misfit(rates):
     """Square roots give counts of every size the same variance."""
-    return np.sum((np.sqrt(np.abs(infected(rates))) - np.sqrt(observed)) ** 2)
+    return Outputs(residuals=np.sqrt(np.abs(infected(rates))) - np.sqrt(observed))
 
 
 space = {

@@ -1,7 +1,11 @@
 """The examples of `solve`, the docstrings' examples, and the measurements of real work."""
 
 import doctest
+import json
+import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +20,19 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def test_the_ode_example_recovers_the_rates():
     names = runpy.run_path(str(EXAMPLES / "fit_ode.py"))
     assert names["result"].x == pytest.approx(names["TRUTH"], rel=0.15)
-    assert names["result"].fun <= names["misfit"](names["TRUTH"])
+    assert names["result"].fun <= sum(names["misfit"](names["TRUTH"]).residuals ** 2)
+
+
+def test_the_truss_example_finds_a_design_within_its_limits(tmp_path):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    script = ["sh", EXAMPLES / "truss" / "design.sh", "--json", "--quiet"]
+    output = subprocess.check_output(script, cwd=tmp_path, env=os.environ | {"PATH": path})
+    result = json.loads(output)
+    kept = json.loads((tmp_path / result["folders"]["best"] / "result.json").read_text())
+    assert kept == {"fun": result["fun"], **result["outputs"]}
+    assert max(kept["constraints"]) <= 0
+    # SciPy's SLSQP, started near it, finds 40.635 kg.
+    assert result["fun"] >= 40.635
 
 
 def test_the_tuning_example_finds_a_good_model(capsys):
