@@ -4,14 +4,16 @@ import shutil
 import subprocess
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_program_support import assert_ended, wait_for_lines
+from test_program_support import assert_ended, wait_for_lines, wait_until
 
 from probeselect.cli.program import process
 from probeselect.cli.program.command import Command
+from probeselect.cli.program.family import Family
 from probeselect.cli.program.program import KEPT_STDERR, GaveUp, Program, ProgramFailed
 
 POINT = {"x": 1.5}
@@ -163,6 +165,19 @@ def test_a_filter_passes_the_value_on_after_the_exit(relay):
     words = ["bash", "-c", f"exec > >({relay}); seq 50000; echo $0", "{x}"]
     program = Program(Command(words, ["x"]))
     assert [program(POINT) for _ in range(5)] == [1.5] * 5
+
+
+def test_a_filter_that_ends_while_a_silent_child_lives_is_heard(monkeypatch):
+    living = Family.living
+
+    def after_the_filter(family, leader):
+        wait_until(Path("filtered").exists)
+        wait_until(lambda: len(living(family, leader)) <= 1)
+        return living(family, leader)
+
+    monkeypatch.setattr(Family, "living", after_the_filter)
+    text = "sleep 600 >&- & exec > >(sleep 0.1; cat; touch filtered); echo $0"
+    assert Program(Command(["bash", "-c", text, "{x}"], ["x"]))(POINT) == 1.5
 
 
 @pytest.mark.skipif(not shutil.which("setsid"), reason="needs the tools of Linux")

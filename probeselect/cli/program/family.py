@@ -32,12 +32,10 @@ class Family:
         size = -1
         while size < len(self._members):
             size = len(self._members)
-            for pid in set(self._psutil.pids()) - self._older - set(self._members):
+            for pid in set(self._psutil.pids()) - set(self._members):
                 with suppress(self._psutil.Error, OSError):
-                    process = self._psutil.Process(pid)
-                    related = os.getsid(pid) == leader or process.ppid() in self._members
-                    if related or self.mark in process.environ():
-                        self._members[pid] = process
+                    if os.getsid(pid) == leader or self._has_strayed(pid):
+                        self._members[pid] = self._psutil.Process(pid)
         self._members = {pid: p for pid, p in self._members.items() if self._status(p) != "zombie"}
         return list(self._members.values())
 
@@ -57,6 +55,13 @@ class Family:
 
     def is_busy(self, member: Any) -> bool:
         return self._status(member) in ("running", "disk-sleep")
+
+    def _has_strayed(self, pid: int) -> bool:
+        """Reading every process of a busy machine would be slow, so older ones are passed over."""
+        if pid in self._older:
+            return False
+        process = self._psutil.Process(pid)
+        return process.ppid() in self._members or self.mark in process.environ()
 
     def _status(self, member: Any) -> str:
         with suppress(self._psutil.Error):

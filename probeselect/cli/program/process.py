@@ -1,6 +1,7 @@
 """Running one process, in bounded memory, and leaving none of its children behind."""
 
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -91,6 +92,8 @@ class _Pipes:
         selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
         selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
         selector.register(notice, selectors.EVENT_READ)
+        self._hang_up = select.poll()
+        self._hang_up.register(process.stdout)
 
     def read(self, patience: float) -> bool:
         """Take what is waiting, or comes within `patience` seconds. Says whether anything did."""
@@ -103,6 +106,9 @@ class _Pipes:
             else:
                 self._selector.unregister(pipe.fileobj)
         return bool(ready)
+
+    def stdout_has_writers(self) -> bool:
+        return not any(events & select.POLLHUP for _, events in self._hang_up.poll(0))
 
     def read_until(self, enough: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -126,7 +132,7 @@ def _await_relays(family: Family, leader: int, pipes: _Pipes) -> None:
     """After the exit, only a filter such as `tee` may still hold words of the program's own."""
     children = family.living(leader)
     relays = list(filter(reads_a_pipe, children))
-    if children and not relays:
+    if children and not relays and pipes.stdout_has_writers():
         return
     # Killed, these would make a filter of their own flush its buffer.
     family.send(set(children) - set(relays), signal.SIGSTOP)
