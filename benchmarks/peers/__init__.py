@@ -7,7 +7,7 @@ is allowed to: the tracker ends the run by raising when the budget is spent.
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from probeselect.benchmarks.peers import nevergrad, optuna, pycma, scipy
+from probeselect.benchmarks.peers import fits, limits, nevergrad, optuna, pycma, scipy
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.tracker import Play
 
@@ -34,6 +34,10 @@ PEERS = {
     "scipy-de": Peer(scipy.evolution, "scipy", takes=["discrete"]),
     "dual-annealing": Peer(scipy.annealing, "scipy", takes=["discrete"]),
     "slsqp": Peer(scipy.slsqp, "scipy"),
+    "cobyla": Peer(limits.cobyla, "scipy", needs=["limits"]),
+    "cobyqa": Peer(limits.cobyqa, "scipy", needs=["limits"]),
+    "dfo-ls": Peer(fits.dfo_ls, "dfols", needs=["residuals"]),
+    "least-squares": Peer(fits.least_squares, "scipy", needs=["residuals"]),
     "constrained-de": Peer(
         scipy.constrained_evolution, "scipy", ["discrete", "constraints"], needs=["constraints"]
     ),

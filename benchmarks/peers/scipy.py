@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from probeselect.benchmarks.peers import limits
 from probeselect.benchmarks.peers.normalised import TOLERANCE, Normalised, Scalar
 from probeselect.benchmarks.recording.tracker import Tracker
 
@@ -30,6 +31,9 @@ def annealing(tracker: Tracker, seed: int) -> None:
 def slsqp(tracker: Tracker, seed: int) -> None:
     from scipy.optimize import minimize
 
+    if "limits" in tracker.traits:
+        limits.slsqp(tracker, seed)
+        return
     f = Scalar(tracker, seed)
     for start in f.starts():
         # SLSQP gives up at once on large values, and crawls on small ones.

@@ -1,6 +1,8 @@
 """Record the published comparisons, resumably, and print them as Markdown tables."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from probeselect.benchmarks.measuring import Bench
@@ -8,9 +10,11 @@ from probeselect.benchmarks.options import add_work_options, work_options
 from probeselect.benchmarks.standing import tables
 from probeselect.benchmarks.standing.plot import save_plot
 
-TABLES = {
+TABLES: dict[str, Callable[[Bench], str]] = {
     "peers": tables.against_peers,
     "outlying": tables.outlying,
+    "tracks": tables.tracks,
+    "tracks-tuning": partial(tables.tracks, suffix="-tuning"),
     "ablation": tables.ablation,
     "learning": tables.learning,
 }

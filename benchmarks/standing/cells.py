@@ -39,4 +39,8 @@ OUTLYING = (
     Cells("BBOB, 5 variables", _bbob(5, 2), (10_000,), (*CHEAP, "scipy-de")),
     Cells("CEC2022, 10 variables", {"suite": "cec2022", "instances": (1, 2)}, (500,), STRONG),
 )
+TRACKS = (
+    Cells("fits", {"suite": "fits"}, (5, 10, 25, 100), ("dfo-ls", "least-squares")),
+    Cells("limits", {"suite": "limits"}, (5, 10, 25, 100), ("slsqp", "cobyla", "cobyqa")),
+)
 HELD_OUT_FAMILIES = {"suite": "generated", "functions": HELD_OUT, "dims": (3, 5, 10)}

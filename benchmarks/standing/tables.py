@@ -9,7 +9,7 @@ import pandas as pd
 
 from probeselect.benchmarks.measuring import Bench, lead
 from probeselect.benchmarks.report.markdown import markdown
-from probeselect.benchmarks.standing.cells import HELD_OUT_FAMILIES, MAIN, OUTLYING, Cells
+from probeselect.benchmarks.standing.cells import HELD_OUT_FAMILIES, MAIN, OUTLYING, TRACKS, Cells
 from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.solvers import SOLVERS, Findings, Region
@@ -26,6 +26,15 @@ def against_peers(bench: Bench) -> str:
 
 def outlying(bench: Bench) -> str:
     return markdown([row for cells in OUTLYING for row in _peer_rows(bench, cells, (1,))])
+
+
+def tracks(bench: Bench, suffix: str = "") -> str:
+    """`suffix` names a share other than the test's, as in `fits-tuning`."""
+    shares = [
+        replace(cells, label=cells.label + suffix, problems={"suite": cells.label + suffix})
+        for cells in TRACKS
+    ]
+    return markdown([row for cells in shares for row in _peer_rows(bench, cells, (1, 2))])
 
 
 def _peer_rows(bench: Bench, cells: Cells, multiples: tuple[int, ...]) -> list[dict[str, str]]:

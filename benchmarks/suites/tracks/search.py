@@ -16,7 +16,7 @@ from probeselect.benchmarks.suites.tracks.statement import Statement
 
 FEASIBLE = 1e-8  # of a constraint's size: a hundredth of the tolerance by which runs are judged
 BETTER = 1e-8  # of the gap: a hundredth of the last target. Smaller gains keep the stored point
-ITERATIONS = 100
+ITERATIONS, POLISHES = 100, 8
 STEEPNESS = 100  # SLSQP stops short on an objective with gentle slopes
 BOX_SAMPLES = 400
 
@@ -24,9 +24,8 @@ BOX_SAMPLES = 400
 def searched(case: Case, known: Reference | None, starts: int, seed: int) -> Reference:
     """The best of local searches from the hint, the guess and `starts` random points."""
     stated = SOURCES[case.source](case.problem, case.dimension)
-    if case.source == "generated":  # optimal by construction
-        assert stated.hint is not None
-        return _reference(case, stated, stated.hint)
+    if stated.solution is not None:
+        return _reference(case, stated, stated.solution())
     given = [x for x in (stated.hint, stated.x0) if x is not None]
     rng = seeded(f"{case.key}/{seed}")
     spread = np.max([abs(x) for x in given], axis=0)
@@ -34,14 +33,25 @@ def searched(case: Case, known: Reference | None, starts: int, seed: int) -> Ref
     ends = [] if known is None else [np.array(known["x"])]
     for start in [*given, *(given[0] + moves).clip(*stated.bounds.T)]:
         with suppress(ValueError):  # SciPy refuses a start at which the simulation fails
-            ends.append(_descended(stated, start, "2-point"))
-    best = min(ends, key=lambda x: _merit(stated, x))
-    best = min(best, _descended(stated, best, "3-point"), key=lambda x: _merit(stated, x))
+            ends.append(_descended(stated, start, magnitudes(stated, start), "2-point"))
+    best = _polished(stated, min(ends, key=partial(_merit, stated)))
     if _merit(stated, best) == np.inf:
         raise RuntimeError(f"No feasible point was found for {case.key}: try more starts.")
     if known and _merit(stated, best) > _merit(stated, ends[0]) - BETTER * known["gap"]:
         best = ends[0]
     return _reference(case, stated, best)
+
+
+def _polished(stated: Statement, best: Array) -> Array:
+    """Restart with finer differences, in the variables' own sizes and in common ones."""
+    for _ in range(POLISHES):
+        sizes = magnitudes(stated, best)
+        units = sizes, np.full(sizes.size, sizes.max())
+        ends = [_descended(stated, best, unit, "3-point") for unit in units]
+        before, best = _merit(stated, best), min(best, *ends, key=partial(_merit, stated))
+        if np.isclose(_merit(stated, best), before, rtol=1e-11, atol=0):
+            break
+    return best
 
 
 def _reference(case: Case, stated: Statement, best: Array) -> Reference:
@@ -64,10 +74,10 @@ def _merit(stated: Statement, x: Array) -> float:
     return value if np.isfinite(value) else np.inf
 
 
-def _descended(stated: Statement, start: Array, differences: str) -> Array:
+def _descended(stated: Statement, start: Array, units: Array, differences: str) -> Array:
     from scipy.optimize import least_squares, minimize
 
-    units, parts = magnitudes(stated, start), parts_of(stated.simulate(start))
+    parts = parts_of(stated.simulate(start))
     bounds = stated.bounds / units[:, None]
 
     @lru_cache(4 * start.size)  # SLSQP asks for the value and the constraints separately
@@ -82,7 +92,7 @@ def _descended(stated: Statement, start: Array, differences: str) -> Array:
             differences,
             bounds.T,
             x_scale="jac",
-            max_nfev=ITERATIONS * (10 if differences == "3-point" else 1),
+            max_nfev=ITERATIONS,
             **tolerances,
         )
     else:

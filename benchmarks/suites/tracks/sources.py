@@ -2,7 +2,10 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import chdir
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -33,7 +36,7 @@ def _generated(name: str, size: int) -> Statement:
         lambda x: outputs(x / units),
         _unbounded(size) if posed.bounds is None else np.asarray(posed.bounds),
         None if posed.x0 is None else np.asarray(posed.x0),
-        hint=draft.variables.best * units,
+        solution=lambda: draft.variables.best * units,
     )
 
 
@@ -87,10 +90,17 @@ def _bbob_constrained(name: str, size: int) -> Statement:
 
     options = f"function_indices: {name.removeprefix('f')} dimensions: {size}"
     source = cocoex.Suite("bbob-constrained", "instances: 1", options).get_problem(0)
+
+    def solution() -> Array:
+        with TemporaryDirectory() as folder, chdir(folder):
+            source._best_parameter("print")  # COCO's only way to tell: a file in this folder
+            return np.loadtxt(next(Path(folder).iterdir()))
+
     return Statement(
         lambda x: Outputs(source(x), constraints=source.constraint(x)),
         np.column_stack([source.lower_bounds, source.upper_bounds]),
         np.array(source.initial_solution),
+        solution=solution,
     )
 
 

@@ -13,8 +13,9 @@ Simulation = Callable[[Array], Outputs]
 class Statement:
     """`bounds` has a row for each variable, and is infinite where a side is open.
 
-    `hint` is a privileged start, which only the search for best known values sees. `rough` is the
-    simulation as a user runs it, where that is less exact than `simulate`.
+    Only the search for best known values sees `hint`, a privileged start, and `solution`, which
+    gives a point that is optimal by construction. `rough` is the simulation as a user runs it,
+    where that is less exact than `simulate`.
     """
 
     simulate: Simulation
@@ -22,3 +23,4 @@ class Statement:
     x0: Array | None
     hint: Array | None = None
     rough: Simulation | None = None
+    solution: Callable[[], Array] | None = None
