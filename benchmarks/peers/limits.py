@@ -11,7 +11,7 @@ FIRST_RADIUS = 1.0  # a tenth of the box; 0.4 and 2.5 are no better
 LEAST_GAIN = 1e-10  # in the scaled value: far below the last target
 
 
-def slsqp(tracker: Tracker, seed: int) -> None:
+def limited_slsqp(tracker: Tracker, seed: int) -> None:
     f = Vector(tracker, seed)
     _minimise(f, "SLSQP", eps=f.step, ftol=LEAST_GAIN, maxiter=MOST_CALLS)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probeselect.benchmarks.peers import limits
+from probeselect.benchmarks.peers.limits import limited_slsqp
 from probeselect.benchmarks.peers.normalised import TOLERANCE, Normalised, Scalar
 from probeselect.benchmarks.recording.tracker import Tracker
 
@@ -32,7 +32,7 @@ def slsqp(tracker: Tracker, seed: int) -> None:
     from scipy.optimize import minimize
 
     if "limits" in tracker.traits:
-        limits.slsqp(tracker, seed)
+        limited_slsqp(tracker, seed)
         return
     f = Scalar(tracker, seed)
     for start in f.starts():

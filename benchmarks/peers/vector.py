@@ -9,7 +9,6 @@ from probeselect.benchmarks.peers.normalised import HUGE, Normalised
 from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.recording.tracker import Tracker
 from probeselect.benchmarks.suites.numbers import numbers_of, parts_of
-from probeselect.problem.outputs import Outputs
 
 # Each pair is for exact outputs and for flawed ones, in normalised coordinates.
 STEPS = (1e-7, 2e-2)  # of a difference: the second rises clear of jitter of 1e-4
@@ -49,7 +48,7 @@ class Vector(Normalised):
         """None where the evaluation fails. A flawed one gets a second try."""
         for shift in (0, NUDGE) if self.flawed else (0,):
             reply = self.outputs(z + np.where(z < self.upper, shift, -shift))
-            if isinstance(reply, Outputs) and (abs(numbers := numbers_of(reply)) < HUGE).all():
+            if (abs(numbers := numbers_of(reply)) < HUGE).all():
                 self.counts = {kind: part.size for kind, part in parts_of(reply).items()}
                 return numbers
         return None

@@ -1,20 +1,22 @@
 """All the numbers that one evaluation gives, as one vector."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from probeselect.benchmarks.problem import Array
 from probeselect.problem.outputs import Outputs
 
-KINDS = ("fun", "residuals", "constraints", "equalities")
 
+def parts_of(result: Any) -> dict[str, Array]:
+    """The value or the residuals, then any constraints and equalities, of `Outputs` or a number.
 
-def parts_of(result: Outputs | float) -> dict[str, Array]:
-    """The numbers of each kind that the result has, in the order of `KINDS`."""
-    outputs = result if isinstance(result, Outputs) else Outputs(result)
-    given = {kind: getattr(outputs, kind) for kind in KINDS}
+    It names nothing of the solving code, so that peers' stored runs outlive changes to that.
+    """
+    first = "fun" if getattr(result, "residuals", None) is None else "residuals"
+    given = {first: getattr(result, first, result)}
+    given |= {kind: getattr(result, kind, None) for kind in ("constraints", "equalities")}
     return {kind: np.ravel(part).astype(float) for kind, part in given.items() if part is not None}
 
 
@@ -32,7 +34,8 @@ def changed(result: Outputs | float, change: Callable[[Array], Array]) -> Output
     numbers = change(numbers_of(result))
     if not isinstance(result, Outputs):
         return float(numbers[0])
+    fields: dict[str, Any] = {}
     for kind, part in parts_of(result).items():
         own, numbers = numbers[: part.size], numbers[part.size :]
-        result = replace(result, **{kind: float(own[0]) if kind == "fun" else own})  # type: ignore[arg-type]
-    return result
+        fields[kind] = float(own[0]) if kind == "fun" else own
+    return Outputs(**fields, info=result.info)

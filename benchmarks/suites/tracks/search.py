@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 import numpy as np
 
 from probeselect.benchmarks.problem import Array
-from probeselect.benchmarks.recording.tracker import value_and_violations
 from probeselect.benchmarks.suites.numbers import numbers_of, parts_of, value_of
 from probeselect.benchmarks.suites.request import seeded
 from probeselect.benchmarks.suites.tracks.cases import Case, Reference
@@ -68,8 +67,10 @@ def _reference(case: Case, stated: Statement, best: Array) -> Reference:
 
 
 def _merit(stated: Statement, x: Array) -> float:
-    value, violations = value_and_violations(stated.simulate(x), x)
-    if violations.size and (violations > FEASIBLE * output_sizes(stated, x)[1:]).any():
+    outputs = stated.simulate(x)
+    value, parts = value_of(outputs), parts_of(outputs)
+    excess = np.append(parts.get("constraints", []), np.abs(parts.get("equalities", [])))
+    if excess.size and not (excess <= FEASIBLE * output_sizes(stated, x)[1:]).all():
         return np.inf
     return value if np.isfinite(value) else np.inf
 
