@@ -65,6 +65,18 @@ def test_further_outputs_count_once_and_only_where_feasible(outputs, expected):
     assert best(replace(LINE, objective=outputs, tolerance=0.1), 20, 9.95, 1) == expected
 
 
+@pytest.mark.parametrize(("name", "workers"), [("default", 1), ("default", 4), ("cma+async", 4)])
+def test_our_competitors_get_the_outputs_and_stop_at_the_last_target(name, workers):
+    def design(x):
+        return Outputs(x[0] + x[1], constraints=[1 - x[0] * x[1]])
+
+    known = {"optimum": 2, "targets": np.array([0.01]), "outputs": ("constraints",)}
+    problem = Problem("design", design, [(0, 5)] * 2, workers=workers, **known)
+    (row,) = benchmark([problem], name, budget=900, **QUICK).scores.itertuples()
+    assert (row.error, row.best) == ("", pytest.approx(2.01, abs=0.0101))
+    assert row.spent < 900
+
+
 def test_a_flawed_problem_is_scored_by_its_true_value_and_feasibility():
     problem = replace(
         LINE,

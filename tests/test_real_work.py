@@ -80,10 +80,10 @@ def test_a_tenth_of_the_evaluations_are_stragglers():
 
 
 def test_only_rounds_leave_workers_idle(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(tables, "TIMES", {8: (5, 20)})
+    monkeypatch.setattr(tables, "TIMES", {8: (10, 20)})
     monkeypatch.setattr(tables, "STRAGGLER_FAMILIES", (1,))
     main(["asynchronous", "--tuning", "--workers", "1", "--store", str(tmp_path)])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
-    busy = {row[1].strip("`"): int(row[2].rstrip("%")) for row in rows}
+    busy = {row[2].strip("`"): int(row[3].rstrip("%")) for row in rows}
     assert busy.pop("default") < 70
     assert busy == {"default+async": 100, "optuna": 100, "async-cma": 100}

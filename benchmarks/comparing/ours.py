@@ -43,7 +43,7 @@ def _stop(tracker: Tracker) -> dict[str, Any]:
 
 def _on_workers(tracker: Tracker, asynchronous: bool, options: dict[str, Any]) -> Result:
     budget = tracker.clock.capacity(tracker.budget)
-    optimizer = Optimizer(budget, workers=tracker.workers, **options)
+    optimizer = Optimizer(budget, workers=tracker.workers, asynchronous=asynchronous, **options)
     with suppress(Finished):
         while not optimizer.done:
             if asynchronous:

@@ -28,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--tuning", action="store_true", help="use the instances from 101 up")
     group = parser.add_argument_group("for asynchronous")
-    group.add_argument("--full", action="store_true", help="all 34 families, in place of 12")
+    group.add_argument(
+        "--full", action="store_true", help="34 families for 12, and Optuna at both times"
+    )
     group.add_argument(
         "--solvers",
         type=listed,

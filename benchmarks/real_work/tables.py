@@ -16,8 +16,9 @@ ROUND_FUNCTIONS = (1, 8, 10, 14, 17, 21)
 MOST_ROUNDS = 10_000
 ASYNCHRONOUS = ("default+async", "default", "optuna", "async-cma")
 STRAGGLER_FAMILIES = (*MIXED_FUNCTIONS, "growth", "survival", "minimax", "chain")
-# By workers. The later time allows 300 to 670 evaluations: Optuna's cost grows as their square.
-TIMES = {4: (60, 180), 8: (40, 120), 32: (25, 50)}
+# By workers. They allow 300 to 1600 evaluations; much earlier, every score is near 0.
+TIMES = {4: (180, 480), 8: (120, 300), 32: (50, 120)}
+COSTLY = "optuna"  # its cost grows as the square of the evaluations
 
 
 def constraints(bench: Bench, instances: Sequence[int], budgets: Sequence[int] = (50, 500)) -> Rows:
@@ -92,16 +93,26 @@ def asynchronous(
     solvers: Sequence[str] = ASYNCHRONOUS,
     full: bool = False,
 ) -> Rows:
-    """At equal times: the workers' busy share, the score, and the first competitor's lead."""
-    problems = {"functions": None if full else STRAGGLER_FAMILIES, "instances": instances}
+    """At equal times: the workers' busy share, the score, and the first competitor's lead.
+
+    Only the `full` table has every family, and Optuna at the later time.
+    """
+    families = None if full else STRAGGLER_FAMILIES
     for workers, times in TIMES.items():
-        runs = bench.rows({"suite": f"stragglers-{workers}", **problems}, solvers, times)
-        scores, busy = by_problem(runs), by_problem(runs, "busy")
-        for solver in solvers:
-            row = {"Workers": str(workers), "Competitor": f"`{solver}`"}
-            row["Busy"] = f"{busy[str(times[-1]), solver].mean():.0%}"
-            for label, time in zip(("Early", "Late"), map(str, times), strict=True):
-                first, own = scores[time, solvers[0]], scores[time, solver]
-                row[f"{label} time"], row[f"{label} score"] = time, f"{own.mean():.3f}"
-                row[f"{label} lead of the first"] = "" if solver == solvers[0] else lead(first, own)
-            yield row
+        problems = {"suite": f"stragglers-{workers}", "functions": families, "instances": instances}
+        for time in times:
+            names = [name for name in solvers if full or time == times[0] or name != COSTLY]
+            if not names:
+                continue
+            runs = bench.rows(problems, names, time)
+            scores, busy = (by_problem(runs, column)[str(time)] for column in ("score", "busy"))
+            for name in names:
+                first = name == names[0]
+                yield {
+                    "Workers": str(workers),
+                    "Time": str(time),
+                    "Competitor": f"`{name}`",
+                    "Busy": f"{busy[name].mean():.0%}",
+                    "Score": f"{scores[name].mean():.3f}",
+                    "The first's lead": "" if first else lead(scores[names[0]], scores[name]),
+                }

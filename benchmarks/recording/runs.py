@@ -18,6 +18,7 @@ from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker, signature
 from probeselect.benchmarks.recording.workers import describe
 from probeselect.problem.constraints import read_constraints
+from probeselect.problem.space import Space
 
 RUN_FORMAT = 1  # raise it when a change to this file alters what a run records
 SAMPLE_POINTS = 16  # enough to land in each region of a problem with penalties or holes
@@ -112,9 +113,8 @@ def problem_fingerprint(recipe: Recipe) -> str:
     problem = recipe.build()
     setting = problem.outputs, problem.tolerance, problem.rough, problem.workers, problem.durations
     stated = recipe.name, *problem.as_arrays(), setting
-    space, rng = problem.space(), np.random.default_rng(0)
-    region = space.region(rng)
-    rows = space.to_rows(region.sample(rng, SAMPLE_POINTS, region.start))
+    space = problem.space()
+    rows = _sample_rows(space, problem.plain)
     cheap = read_constraints(problem.constraints, space)
     numbers = [] if cheap is None else cheap.margins(rows).ravel().tolist()
     if is_users(recipe):
@@ -124,6 +124,19 @@ def problem_fingerprint(recipe: Recipe) -> str:
     with np.errstate(all="ignore"):
         numbers += [n for point in space.to_points(rows) for n in signature(problem, point)]
     return fingerprint(stated, [f"{number:.12g}" for number in numbers])
+
+
+def _sample_rows(space: Space, plain: bool) -> Array:
+    rng = np.random.default_rng(0)
+    if not plain:
+        region = space.region(rng)
+        return space.to_rows(region.sample(rng, SAMPLE_POINTS, region.start))
+    # Not the solvers' coordinates: a change to those must not cost the peers' runs.
+    shares = rng.random((SAMPLE_POINTS, len(space.lower)))
+    with np.errstate(all="ignore"):
+        inside = space.lower + shares * (space.upper - space.lower)
+    near = (0.5 + shares) * (1.0 if space.x0 is None else space.x0)
+    return np.where(np.isfinite(inside), inside, np.clip(near, space.lower, space.upper))
 
 
 def fresh_copies(*things: object) -> Any:
