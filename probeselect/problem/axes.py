@@ -1,6 +1,7 @@
 """Where a variable's coordinate is 0, and how large its unit is."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,18 @@ OVERSHOOT = 8 * float(np.finfo(float).eps)
 LARGEST = float(np.finfo(float).max)
 
 
-def axis(variable: Variable, start: float | None, step: float | None) -> tuple[float, ...]:
+class Axis(NamedTuple):
     """A variable's value at coordinate 0, the size of its unit, and its bounds as coordinates."""
+
+    anchor: float
+    unit: float
+    low: float
+    high: float
+    variable: Variable
+
+
+def axis(variable: Variable, start: float | None, step: float | None) -> Axis:
+    """For a guess and a first step, if the user gave them."""
     # Half a step more on each side gives the outermost integers their full share.
     margin = 0.5 if variable.integer else 0.0
     lower, upper = variable.lower - margin, variable.upper + margin
@@ -35,7 +46,7 @@ def axis(variable: Variable, start: float | None, step: float | None) -> tuple[f
         unit = min(unit, max(step, 2 * margin * (not variable.log)) / FIRST_STEP)
     slack = OVERSHOOT * variable.log * (1 + abs(math.log(start) if variable.log else 0))
     low, high = (below - slack) / unit, (above + slack) / unit
-    return start, unit, low * (1 + OVERSHOOT), high * (1 + OVERSHOOT)
+    return Axis(start, unit, low * (1 + OVERSHOOT), high * (1 + OVERSHOOT), variable)
 
 
 def _middle(lower: float, upper: float, log: bool) -> float:

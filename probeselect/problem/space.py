@@ -1,12 +1,13 @@
 """The search space: the map between the user's variables and the solvers' coordinates."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from probeselect.problem.axes import LARGEST, axis
+from probeselect.problem.axes import LARGEST, Axis, axis
 from probeselect.problem.variables import MAX_INTEGER, read_variables
 from probeselect.solvers.protocol import Array, Region
 
@@ -30,12 +31,22 @@ class Space:
         self.x0 = None if x0 is None else self.checked_row(x0, "x0")
         starts = [None] * len(self.variables) if self.x0 is None else self.x0.tolist()
         steps = self._read_scale(scale)
-        axes = [axis(self.variables[i], starts[i], steps[i]) for i in self.free]
-        self._anchor, self._unit, self._low, self._high = np.reshape(axes, (-1, 4)).T.copy()
+        self._lay_out([axis(self.variables[i], starts[i], steps[i]) for i in self.free])
         self._log = np.flatnonzero([self.variables[i].log for i in self.free])
         self._whole = np.flatnonzero(self.integer)
         largest = np.where(self.integer, MAX_INTEGER, LARGEST)
         self._floor, self._ceiling = np.fmax(self.lower, -largest), np.fmin(self.upper, largest)
+
+    def rescaled(self, axes: list[Axis]) -> "Space":
+        """The same variables, with these `axes` for its coordinates."""
+        space = copy.copy(self)
+        space._lay_out(axes)
+        return space
+
+    def _lay_out(self, axes: list[Axis]) -> None:
+        self.axes = axes
+        table = np.reshape([(a.anchor, a.unit, a.low, a.high) for a in axes], (-1, 4))
+        self._anchor, self._unit, self._low, self._high = table.T.copy()
 
     def region(self, rng: np.random.Generator, width: int = 1) -> Region:
         """The solvers' view, for `width` evaluations at once."""
