@@ -145,7 +145,7 @@ class Constraints:
 
     def violations(self, margins: Array) -> Array:
         shortfall = np.where(self.equal, np.abs(margins), np.maximum(-margins, 0))
-        return np.where(np.isnan(shortfall), np.inf, shortfall)
+        return np.asarray(np.fmin(shortfall, np.inf))
 
     @cached_property
     def linear(self) -> NDArray[np.bool_]:
@@ -185,7 +185,8 @@ class Constraints:
             np.zeros((len(rows), part.count)) if skip else part.values(self._space, rows)
             for part, skip in zip(self._parts, skipped, strict=True)
         ]
-        return np.asarray((np.concatenate(blocks, 1)[:, self._columns] - self.limits) * self._signs)
+        values = np.concatenate(blocks, 1).take(self._columns, axis=1)
+        return np.asarray((values - self.limits) * self._signs)
 
     def fingerprint(self) -> dict[str, Any]:
         margins = self.margins(self._examples).tolist()

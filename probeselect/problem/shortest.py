@@ -126,14 +126,15 @@ def _pull(
     scale = np.fmax.reduce(gaps, initial=0.0)
     if not 0 < scale < np.inf:
         return None if scale else np.zeros(len(free))
+    # Often the step to the farthest limit meets all the others.
+    worst = (gaps == scale).argmax()
+    pull = needs[worst] * (normals[worst] / norms[worst])
+    left = needs - (normals[:, moving] / norms[:, None]) @ pull[moving]
+    left[worst] = 0
+    if np.fmax.reduce(np.where(equal, np.abs(left), left)) <= PLAY * scale:
+        return np.asarray(pull)
     near = gaps > -FAR * scale
     normals, needs, equal = normals[near] / norms[near, None], needs[near] / scale, equal[near]
-    worst = gaps[near].argmax()
-    pull = needs[worst] * normals[worst]
-    left = needs - normals[:, moving] @ pull[moving]
-    left[worst] = 0
-    if np.where(equal, np.abs(left), left).max() <= PLAY:
-        return np.asarray(scale * pull)
     # Lawson and Hanson's least-distance problem, as non-negative least squares.
     normals = np.concatenate([normals, -normals[equal]])
     needs = np.concatenate([needs - PLAY * equal, -needs[equal] - PLAY])
