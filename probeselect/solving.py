@@ -100,7 +100,7 @@ def solve(
     """
     objective = read_objective(f, bool(read_flag("batch", batch)), catch)
     asynchronous = bool(read_flag("asynchronous", asynchronous))
-    problem = describe(f)
+    problem = describe(f, bounds, constraints)
     executor, workers = read_executor(executor, workers)
     optimizer = Optimizer(
         budget,
@@ -112,7 +112,7 @@ def solve(
         solver=solver,
         maximize=problem.maximize if maximize is None else maximize,
         target=target,
-        constraints=problem.constraints if constraints is None else constraints,
+        constraints=problem.constraints,
         noisy=noisy,
         warm_start=warm_start,
         workers=workers,

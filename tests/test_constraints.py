@@ -141,6 +141,12 @@ def test_an_equality_holds_at_its_own_scale_in_any_box(function, bounds, error):
     assert not problem.projector.allows(problem.point(row * 1.0001))
 
 
+@pytest.mark.parametrize("upper", [1e9, 1e20, 1e308])
+def test_an_equality_is_met_to_rounding_from_a_corner_of_a_huge_box(upper):
+    problem = Problem([(0, upper)] * 3, NonlinearConstraint(square, 1, 1), x0=[0, 0, 0])
+    assert square(problem.first()[0]) == pytest.approx(1, abs=1e-14)
+
+
 def test_a_tiny_equality_holds_in_an_ordinary_box():
     area = NonlinearConstraint(np.prod, 1e-22, 1e-22)
     problem = Problem([(0, 1)] * 2, area, x0=[3e-11, 1e-11])
@@ -257,6 +263,12 @@ def test_a_caught_error_is_a_violation_even_at_the_start():
     assert problem.constraints.matches(fingerprint)
 
 
+def test_a_run_goes_on_past_errors_that_it_catches():
+    options = {"constraints": {"type": "ineq", "fun": logarithm}, "catch": ValueError, "seed": 1}
+    result = solve(np.sum, 300, [(0, 5)] * 2, target=4.0001, **options)
+    assert result.x == pytest.approx([4, 0], abs=1e-3)
+
+
 def test_any_other_error_keeps_its_type_and_names_the_constraint():
     limits = [LinearConstraint([1, 1], 0, 9), {"type": "ineq", "fun": logarithm}]
     with pytest.raises(ValueError, match=r"^constraint 1 raised at \[2\.\d+ +2\.\d+ *\]: "):
@@ -298,3 +310,14 @@ def test_the_constraints_of_an_ioh_problem_are_met(enforcement):
     result = solve(problem, 60, seed=1)
     assert result.history.x[:, 0].min() >= edge
     assert result.fun == pytest.approx(best.y + 1, abs=1e-3)
+
+
+def test_the_users_constraints_and_bounds_do_not_replace_those_of_an_ioh_problem():
+    ioh = pytest.importorskip("ioh")
+    problem = ioh.get_problem(1, 1, 2)
+    problem.enforce_bounds(how=ioh.ConstraintEnforcement.HARD)
+    problem.add_constraint(ioh.RealConstraint(lambda x: max(0.0, 2 - x[0])))
+    above = LinearConstraint([0, 1], 3, np.inf)
+    result = solve(problem, 60, [(-50, 50)] * 2, constraints=above, seed=1)
+    assert ((result.history.x >= [2, 3]) & (result.history.x <= 5)).all()
+    assert result.x == pytest.approx([2, 3], abs=1e-3)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from probeselect.problem.constraints import listed
 from probeselect.problem.variables import Integer, Real
 
 
@@ -14,23 +15,27 @@ class Description(NamedTuple):
     constraints: Any = None
 
 
-def describe(f: Any) -> Description:
+def describe(f: Any, bounds: Any = None, constraints: Any = None) -> Description:
+    """What `f` says of itself, with the constraints that hold beside the user's `bounds`."""
     if hasattr(f, "meta_data") and hasattr(f, "bounds"):
         lower, upper = np.asarray(f.bounds.lb), f.bounds.ub
         integers = len(lower) if lower.dtype.kind == "i" else 0
         maximize = f.meta_data.optimization_type.name == "MAX"
-        return Description(_variables(lower, upper, integers), maximize, _ioh_constraints(f))
+        # Leaving its own out would return their penalty as the optimum.
+        constraints = listed(constraints) + _ioh_constraints(f, bounds is None)
+        return Description(_variables(lower, upper, integers), maximize, constraints)
     if hasattr(f, "number_of_objectives") and hasattr(f, "lower_bounds"):
         if f.number_of_objectives != 1:
             raise ValueError(f"there must be one objective, not {f.number_of_objectives}")
-        bounds = _variables(f.lower_bounds, f.upper_bounds, f.number_of_integer_variables)
-        constraint = {"type": "ineq", "fun": lambda x: -f.constraint(x)}
-        return Description(bounds, False, constraint if f.number_of_constraints else None)
-    return Description()
+        variables = _variables(f.lower_bounds, f.upper_bounds, f.number_of_integer_variables)
+        if constraints is None and f.number_of_constraints:
+            constraints = {"type": "ineq", "fun": lambda x: -f.constraint(x)}
+        return Description(variables, False, constraints)
+    return Description(constraints=constraints)
 
 
-def _ioh_constraints(f: Any) -> list[Any] | None:
-    """Those that are switched on, however they are enforced, except the problem's own bounds."""
+def _ioh_constraints(f: Any, own_bounds: bool) -> list[Any]:
+    """Those that are switched on, however they are enforced, unless the bounds see to them."""
     constraints: list[Any] = []
     for index in range(f.constraints.n()):
         given = f.constraints[index]
@@ -38,9 +43,9 @@ def _ioh_constraints(f: Any) -> list[Any] | None:
             continue
         if not hasattr(given, "lb"):
             constraints.append({"type": "ineq", "fun": partial(_ioh_margin, given)})
-        elif np.any(given.lb > f.bounds.lb) or np.any(given.ub < f.bounds.ub):
+        elif not own_bounds or np.any(given.lb > f.bounds.lb) or np.any(given.ub < f.bounds.ub):
             constraints.append(given)
-    return constraints or None
+    return constraints
 
 
 def _ioh_margin(constraint: Any, x: Any) -> float:
