@@ -211,6 +211,8 @@ def test_switching_one_on_at_the_limit_switches_another_off():
         assert (row[index], row[:5].sum(), row.sum()) == (1, 4, 5)
         dropped.add(row[:5].argmin())
     assert len(dropped) == 5
+    move, start = problem.point(best + np.eye(40)[5]), problem.point(best)
+    assert len({problem.projector.project(move, start, k).tobytes() for k in range(40)}) == 5
 
 
 @pytest.mark.parametrize(

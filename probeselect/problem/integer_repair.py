@@ -38,11 +38,12 @@ class IntegerRepair:
         place: Place,
         target: Array,
         moves: Array,
+        variant: int,
     ) -> None:
         self._constraints, self._frame, self._source = constraints, frame, slopes
         self._start, self._target, self._moves = place, target, moves
         self._rng = np.random.default_rng(
-            zlib.crc32(np.array([place.row, target, moves]).tobytes())
+            zlib.crc32(np.array([place.row, target, moves]).tobytes(), variant)
         )
         variety = 1 + VARIETY * self._rng.random(len(moves))
         self._units = frame.units(place.row) * variety / np.where(moves, STIFFNESS, 1)

@@ -38,12 +38,13 @@ class Projector:
 
     @np.errstate(all="ignore")
     def project(
-        self, point: Array, away_from: Array | None = None, effort: int = 1
+        self, point: Array, away_from: Array | None = None, variant: int = 0, effort: int = 1
     ) -> Array | None:
         """A feasible point near this one, if one can be found. Integers move only if they must.
 
         If the point is a move `away_from` another, other integers give way before those that
-        moved. `effort` multiplies the work that linear constraints on integers may take.
+        moved, and each `variant` breaks ties among them in its own way. `effort` multiplies the
+        work that linear constraints on integers may take.
         """
         constraints, frame, space = self._constraints, self._frame, self._space
         place = frame.place(space.snap(point))
@@ -57,7 +58,6 @@ class Projector:
             target[frame.integers] = np.clip(fractions[frame.whole[frame.free]], -0.5, 0.5)
             if away_from is not None:
                 moves = place.row - frame.place(away_from).row
-            found = IntegerRepair(constraints, frame, self._slopes, place, target, moves).run(
-                effort
-            )
+            repair = IntegerRepair(constraints, frame, self._slopes, place, target, moves, variant)
+            found = repair.run(effort)
         return None if found is None else found.point

@@ -48,10 +48,10 @@ class Known:
         """A feasible point that is neither known nor out, near the best if there is one."""
         nothing = np.empty((0, len(best)))
         search.inherit(Findings(best, math.inf, None, nothing, np.empty(0), nothing))
-        for _ in range(MISSES_BEFORE_LISTING if self._listable else MOST_MISSES):
+        for miss in range(MISSES_BEFORE_LISTING if self._listable else MOST_MISSES):
             point: Array | None = search.ask()[0]
             if projector and point is not None:
-                point = projector.project(point, away_from=best)
+                point = projector.project(point, away_from=best, variant=miss)
             if point is not None and self._is_new(point):
                 return point
             search.tell(np.array([math.inf]))
