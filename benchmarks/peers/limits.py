@@ -9,6 +9,7 @@ from probeselect.benchmarks.recording.tracker import Tracker
 SLOPE = 10.0  # of the value, and so the length of SLSQP's first step: the best from 1 to 100
 FIRST_RADIUS = 1.0  # a tenth of the box; 0.4 and 2.5 are no better
 LEAST_GAIN = 1e-10  # in the scaled value: far below the last target
+BAND = 1e-8  # SciPy's COBYLA stalls short of the optimum on an equality, but not in a thin band
 
 
 def limited_slsqp(tracker: Tracker, seed: int) -> None:
@@ -36,6 +37,11 @@ def _minimise(f: Vector, method: str, **options: float) -> None:
             "constraints": {"type": "ineq", "fun": lambda z: -numbers(z)[1:split]},
             "equalities": {"type": "eq", "fun": lambda z: numbers(z)[split:]},
         }
+        if method == "COBYLA":
+            kinds["equalities"] = {
+                "type": "ineq",
+                "fun": lambda z: BAND + np.outer([1, -1], numbers(z)[split:]).ravel(),
+            }
         found = minimize(
             lambda z: SLOPE * numbers(z)[0],
             start,
