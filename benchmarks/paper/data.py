@@ -22,7 +22,7 @@ Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Case:
+class PaperCase:
     """One row of the data: a problem, and the seed of one run of each solver on it."""
 
     recipe: StandardRecipe
@@ -32,10 +32,10 @@ class Case:
 
 def list_cases(
     functions: Sequence[int], instances: Sequence[int], runs: int, seed: int
-) -> list[Case]:
+) -> list[PaperCase]:
     """Each case has its own seed: shared first points would give a function away."""
     return [
-        Case(
+        PaperCase(
             StandardRecipe("bbob", function, DIMENSION, instance),
             run,
             int(np.random.SeedSequence([seed, function, instance, run]).generate_state(1)[0]),
@@ -57,7 +57,7 @@ def paper_probe(
 class Data:
     """For each solver, an entry for each case. `frozen_at` is 0 for a run that never froze."""
 
-    cases: Sequence[Case]
+    cases: Sequence[PaperCase]
     budget: int
     optima: Array
     probes: dict[str, Array]
@@ -77,7 +77,7 @@ class Data:
         return np.array([run.value_at(evaluations) for run in self.runs[solver]])
 
 
-def record_data(store: Store, cases: Sequence[Case], budget: int) -> Data:
+def record_data(store: Store, cases: Sequence[PaperCase], budget: int) -> Data:
     """Run each solver on each case. A function's first run carries on after freezing."""
     probes, runs, frozen_at = {}, {}, {}
     first = cases[0].recipe.instance
@@ -148,7 +148,7 @@ def stopping_audit(data: Data) -> list[dict[str, Any]]:
     return rows
 
 
-def labels_of(cases: Sequence[Case], table: Sequence[dict[str, Any]]) -> Integers:
+def labels_of(cases: Sequence[PaperCase], table: Sequence[dict[str, Any]]) -> Integers:
     """Each case's winner in a table of `standings`, as an index into `SOLVERS`."""
     winners = {row["function"]: SOLVERS.index(row["winner"]) for row in table}
     return np.array([winners[case.recipe.function] for case in cases])

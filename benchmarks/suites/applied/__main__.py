@@ -21,7 +21,7 @@ POLISH_STEPS = (1e-2, 1e-4)
 FAILED = 1e30  # finite, as the local solvers need
 
 
-class Search:
+class OptimumSearch:
     """Solvers work in the unit box, which without bounds spans zero to twice x0."""
 
     def __init__(self, task: AppliedTask, seed: int) -> None:
@@ -104,7 +104,7 @@ def main(argv: list[str] | None = None) -> None:
         task, old = TASKS[name](), records.get(name, {})
         starts: list[object] = [x for x in (task.x0, task.hint, old.get("x")) if x is not None]
         with warnings.catch_warnings(action="ignore"):
-            records[name] = Search(task, arguments.seed).run(starts, arguments.starts)
+            records[name] = OptimumSearch(task, arguments.seed).run(starts, arguments.starts)
         print(f"{name}: {records[name]['value']:.10g} (was {old.get('value', np.nan):.10g})")
         rows = ",\n".join(f"{json.dumps(key)}: {json.dumps(row)}" for key, row in records.items())
         path.write_text(f'{{"version": {FORMAT_VERSION}, "problems": {{\n{rows}\n}}}}\n')
