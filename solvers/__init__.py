@@ -15,6 +15,7 @@ from probeselect.solvers.lqcma import SurrogateCMAES
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.neldermead import NelderMead
 from probeselect.solvers.noisycma import NoisyCMAES
+from probeselect.solvers.paralleltrust import ParallelTrustRegion
 from probeselect.solvers.protocol import (
     Findings,
     Region,
@@ -25,7 +26,6 @@ from probeselect.solvers.protocol import (
 )
 from probeselect.solvers.pso import PSO
 from probeselect.solvers.traits import Profile
-from probeselect.solvers.trust import TrustRegion
 
 SOLVERS: dict[str, Callable[..., Solver]] = {
     "cma": CMAES,
@@ -33,7 +33,7 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
     "de": DE,
     "lqcma": SurrogateCMAES,
     "local-cma": LocalCMAES,
-    "trust": TrustRegion,
+    "trust": ParallelTrustRegion,
     "bfgs": BFGS,
     "hop": BasinHopping,
     "line": CoordinateSearch,

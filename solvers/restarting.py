@@ -79,11 +79,7 @@ class Restarting(ABC):
 
     def tell(self, values: Array) -> None:
         winner = values.argmin()
-        value = float(values[winner])
-        if value < self.search_value:
-            self.search_point, self.search_value = self.asked[winner], value
-            if value < self.best_value:
-                self.best_point, self.best_value = self.search_point, value
+        self._note(self.asked[winner], float(values[winner]))
         if self.stalled and self.restarts:
             return
         try:
@@ -108,6 +104,12 @@ class Restarting(ABC):
         shape = self.shape()
         elongation = math.nan if shape is None else float(np.linalg.cond(shape))
         return Signals(self.search_value, step, elongation, fit)
+
+    def _note(self, point: Array, value: float) -> None:
+        if value < self.search_value:
+            self.search_point, self.search_value = point, value
+            if value < self.best_value:
+                self.best_point, self.best_value = point, value
 
     def _start(self, findings: Findings | None, lead: bool) -> None:
         self.stalled = False

@@ -10,6 +10,7 @@ TRAITS = {
     "constrained": "constraints that cost no evaluation",
     "outputs": "an objective that gives residuals or constraints",
     "parallel": "several workers",
+    "staggered": "workers that are given points while others are still busy",
     "noisy": "a noisy objective",
     "rough": "errors in the values that spoil finite differences",
     "loud": "noise that hides the differences between nearby points",

@@ -9,7 +9,7 @@ from probeselect.solvers.local import Local
 from probeselect.solvers.numerics.interpolation import Model, interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.protocol import Array
-from probeselect.solvers.restarting import EPSILON, reach
+from probeselect.solvers.restarting import EPSILON, ranks, reach
 from probeselect.solvers.traits import Profile
 
 # The model keeps twice the points that a quadratic needs, as far as time allows.
@@ -39,7 +39,7 @@ class TrustRegion(Local):
     """
 
     # Above 20 variables a step takes milliseconds. The first needs two points a variable.
-    profile = Profile(copes=frozenset({"rough"}), largest=20, setup=2.5)
+    profile = Profile(copes=frozenset({"parallel", "rough"}), largest=20, setup=2.5)
 
     def _descend_from(self, point: Array, value: float, shape: Array | None, step: float) -> None:
         d = len(point)
@@ -64,25 +64,35 @@ class TrustRegion(Local):
         return self.next
 
     def _advance(self, values: Array) -> None:
-        finite = values < np.inf
         gain = self.values.min() - values.min()
-        self.points = np.concatenate([self.points, self.asked[finite]])
-        self.values = np.concatenate([self.values, values[finite]])
-        self.unit = self.unit or float(np.abs(self.values).max())
+        self._remember(self.asked, values)
         if len(self.values) < 2 or not self.unit:
             self.stalled = True
             return
-        failed = False
-        if self.expected:
-            ratio = gain / self.unit / self.expected
-            self.fit += (min(max(ratio, 0), 1) - self.fit) / 10
-            failed = ratio <= POOR
-            self.misses = 0 if ratio > GOOD else self.misses + failed
-            if not failed:
-                self._resize(max((GROW if ratio > GOOD else 1) * self.length, SHRINK))
-        if not finite.all():
+        failed = self._judge(gain, self.expected)
+        if values.max() == np.inf:
             self._resize(SHRINK**2)
-        variation = self._plan(failed)
+        self._watch(self._plan(failed))
+
+    def _remember(self, points: Array, values: Array) -> None:
+        finite = values < np.inf
+        self.points = np.concatenate([self.points, points[finite]])
+        self.values = np.concatenate([self.values, values[finite]])
+        self.unit = self.unit or float(np.abs(self.values).max())
+
+    def _judge(self, gain: float, expected: float) -> bool:
+        """Resize the region after a step that gained enough. Returns whether it failed."""
+        if not expected:
+            return False
+        ratio = gain / self.unit / expected
+        self.fit += (min(max(ratio, 0), 1) - self.fit) / 10
+        failed = bool(ratio <= POOR)
+        self.misses = 0 if ratio > GOOD else self.misses + failed
+        if not failed:
+            self._resize(max((GROW if ratio > GOOD else 1) * self.length, SHRINK))
+        return failed
+
+    def _watch(self, variation: float) -> None:
         self.trail.append(self.search_value)
         if len(self.trail) == self.trail.maxlen:
             # A tenth of what the model varies over the region is a generous guess at what is left.
@@ -99,7 +109,7 @@ class TrustRegion(Local):
         squares = np.einsum("ij,ij->i", steps, steps)
         others = squares > 0
         if len(squares) > self.capacity:
-            kept = np.arange(len(squares)) != squares.argmax()
+            kept = ranks(-squares) >= len(squares) - self.capacity
             self.points, self.values = self.points[kept], self.values[kept]
             others &= kept
         if not others.any():

@@ -21,6 +21,10 @@ SLOTS = {
     "centre": Slot(share=0.0, patience=0, due=20),
 }
 VARIATIONS = {
+    # A trust region makes use of any number of points a round, and gets far in few rounds.
+    "parallel": Variation(("line", "trust", "bfgs", "lqcma")),
+    # It also learns from every value as it comes, where a gradient waits for the slowest.
+    "staggered": Variation(("trust", "line"), {"trust": 6.0, "bfgs": 1.0, "hop": 0.5}),
     # The integers are settled first, since a descent of the reals is lost when they change.
     "integer": Variation(("integer step", "bfgs", "lqcma")),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.

@@ -55,7 +55,9 @@ class Adaptive:
         """Each solver's predicted gain in score; -1, the least possible, if it cannot be used."""
         merits = dict.fromkeys(self.portfolio, -1.0) | {scheduled: 0.0}
         usable = [n for n in self.schedule.usable(progress) if f"candidate is {n}" in self.inputs]
-        if self.gains is not None and scheduled in usable:
+        # Solvers work differently on several workers, which a model must have seen to judge them.
+        foreign = "parallel" in progress.traits and "run is parallel" not in self.inputs
+        if self.gains is not None and scheduled in usable and not foreign:
             rows = features.feature_rows(progress, self.inputs, usable, scheduled)
             gains = self.gains.predict(rows)[:, 0]
             gains -= gains[usable.index(scheduled)]

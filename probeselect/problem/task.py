@@ -29,7 +29,7 @@ class Task:
     name: str | None
 
     def __post_init__(self) -> None:
-        possible = self.traits | {"outputs", "parallel"}
+        possible = self.traits | {"outputs", "parallel", "staggered"}
         if self.noisy is not False:
             possible |= {"noisy", "rough", "loud"}
         if isinstance(self.selector, SingleSolver):

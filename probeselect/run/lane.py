@@ -10,6 +10,8 @@ from probeselect.models.selector import Member
 from probeselect.problem.evaluation import Evaluation
 from probeselect.solvers import BUILT_IN, Region, SharingSolver, StreamingSolver
 from probeselect.solvers.protocol import Array, Samples
+from probeselect.solvers.streaming import Streaming
+from probeselect.solvers.traits import profile_of
 
 
 def stream(seed: int, name: str) -> np.random.Generator:
@@ -101,5 +103,7 @@ class StreamingLane(Lane):
 
 def new_lane(name: str, member: Member, region: Region, rng: np.random.Generator) -> Lane:
     solver = (member.factory or BUILT_IN[name])(region, rng, **member.settings)
-    kind = StreamingLane if isinstance(solver, StreamingSolver) else Lane
+    # With one worker nothing waits, and a solver's own `ask` and `tell` serve as well.
+    needed = region.width > 1 or isinstance(solver, Streaming) or profile_of(solver).reads_outputs
+    kind = StreamingLane if needed and isinstance(solver, StreamingSolver) else Lane
     return kind(name, solver, region.dimension)

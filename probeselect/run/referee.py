@@ -19,7 +19,7 @@ FIRST_VALUES = 16
 # Near a value of zero, rounding is of the size of the terms that cancel, and is not noise.
 CANCELLATION = 1e-14
 # Noise above these shares of the range defeats finite differences, and then interpolation.
-ROUGH, LOUD = 1e-9, 1e-4
+ROUGH, LOUD = 1e-7, 1e-4
 # A mean of this many repeats has a deviation of its own to go by.
 ENOUGH = 6
 # Means are handicapped by this many standard errors. A solver's estimate pools many values, so a
@@ -177,7 +177,8 @@ class Referee:
             residuals = layout_of(trial.repeats[0].outputs).residuals
             self._goal.penalties.noise = self.deviations[1 + residuals :]
         losses = np.sort(self._goal.losses([*self._first, *self.records] or trial.repeats))
-        span = losses[len(losses) * 2 // 3] - losses[0]
+        # Most of them may lie close together, and the highest on a wall.
+        span = losses[-min(2, len(losses))] - losses[0]
         levels = {"noisy": -1.0, "rough": ROUGH * span, "loud": LOUD * span}
         self.traits |= {trait for trait, level in levels.items() if self.loss_noise > level}
 

@@ -79,6 +79,8 @@ class Run:
         if self.ledger.held:
             self.release()
         self.ledger.ordered = ordered
+        if self.ledger.pending and self.search.region.width > 1:
+            self.search.conductor.notice(frozenset({"staggered"}))
         if self._repeats:
             self._repeats.closing = min(multiple, self.search.region.width)
         limit = min(limit, self.budget.left)
