@@ -75,7 +75,8 @@ class Problem:
         """Whether the space is only a pair of bounds for each variable, or none."""
         if isinstance(self.bounds, Mapping) or isinstance(self.x0, Mapping):
             return False
-        return not np.iterable(self.bounds) or all(map(np.iterable, self.bounds))
+        pairs = not np.iterable(self.bounds) or all(map(np.iterable, self.bounds))
+        return pairs and len(self.space().shape) == 1
 
     def as_arrays(self) -> tuple[Any, Any]:
         """`bounds` and `x0`: as arrays if the space is plain, and otherwise as they are."""

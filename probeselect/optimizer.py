@@ -128,8 +128,10 @@ class Optimizer:
         A value is a number, `Outputs`, or the exception with which the evaluation failed.
         """
         if isinstance(values, float | Outputs) or not np.iterable(values):
-            single = isinstance(points, Mapping) or np.ndim(points) == 1
+            single = isinstance(points, Mapping) or np.ndim(points) == len(self.space.shape)
             points, values = [points] if single else points, [values]
+        if hasattr(points, "iterrows"):
+            points = [row for _, row in points.astype(object).iterrows()]
         values = list(values)
         if len(points) != len(values):
             raise ValueError(f"got {len(values)} values for {len(points)} points")

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from probeselect.driving import Driver
+from probeselect.evaluation.by_row import carrying
 from probeselect.evaluation.evaluator import Evaluator, InProcess
 from probeselect.evaluation.executors import read_executor
 from probeselect.evaluation.objective import Objective, Reply, read_objective
@@ -54,8 +55,8 @@ def solve(
     budget
         The most evaluations to make.
     bounds
-        For each variable a `(low, high)` pair, `Real` or `Integer`, in a list or a dict; or
-        SciPy's `Bounds`.
+        For each variable a `(low, high)` pair, `Real`, `Integer` or `Categorical`, in a list or a
+        dict; or SciPy's `Bounds`.
     x0, scale
         A point to evaluate first, and how far to step from it at first.
     seed
@@ -124,7 +125,9 @@ def solve(
     try:
         with ExitStack() as stack, optimizer:
             watch = stack.enter_context(closing(Watch(optimizer, time_limit, callback, progress)))
-            evaluator = _evaluator(objective, workers, executor, stack)
+            start = partial(_evaluator, workers=workers, executor=executor, stack=stack)
+            apart = workers > 1 or executor is not None
+            evaluator = carrying(start, objective, optimizer.space) if apart else start(objective)
             check_objective(optimizer.run, partial(_evaluate, evaluator))
             Driver(optimizer, evaluator, watch, asynchronous, objective.batch).run()
     except BaseException as error:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from probeselect.journal.entries import Contents
+from probeselect.problem.choices import from_json
 from probeselect.problem.constraints import Constraints
 from probeselect.problem.evaluation import Evaluation, evaluation_of
 from probeselect.problem.goal import Goal
@@ -19,6 +21,7 @@ from probeselect.problem.variables import is_pair
 from probeselect.results.history import History
 from probeselect.results.result import Result
 from probeselect.run.search import WARM_START
+from probeselect.solvers.protocol import Array
 
 
 def read_warm_start(
@@ -45,37 +48,44 @@ def read_warm_start(
 
 
 def _evaluations(given: Any, space: Space) -> Iterator[Evaluation]:
-    names, pairs = _pairs(given)
-    for pair in pairs:
+    for pair in _pairs(given, bool(space.names)):
         if not is_pair(pair):
             raise ValueError(f"warm_start must hold (x, value) pairs, not {pair!r}")
         point, value = pair
-        if space.names and names and None not in names and isinstance(point, np.ndarray):
-            point = dict(zip(names, point, strict=True))
         yield evaluation_of(
             0, WARM_START, space.to_bytes(point, "a point of warm_start"), value, point
         )
 
 
-def _pairs(given: Any) -> tuple[list[Any] | None, Iterable[Any]]:
-    """The names of the points' columns, and the points with their values."""
+def _pairs(given: Any, named: bool) -> Iterable[Any]:
+    """The points with their values. They are dicts if both runs' variables are `named`."""
     if isinstance(given, Result):
         # The history of a very long run does not hold its last points.
         history = given.history
-        names, pairs = _pairs(history)
         lost = min(len(history.x), len(history.outputs) or given.nfev) < given.nfev
         answer = [(given.x, given.outputs or given.fun)] if lost and not given.noise else []
-        return names, chain(pairs, answer)
+        return chain(_pairs(history, named), answer)
     if isinstance(given, History):
         values = given.fun if not given.outputs else [o or math.nan for o in given.outputs]
-        return given.names, zip(given.x, values, strict=False)
+        point = partial(_point, given.names if named else None, given.choices)
+        return zip(map(point, given.x), values, strict=False)
     if isinstance(given, str | os.PathLike):
         contents = Contents(Path(given))
-        names = [v["name"] for v in contents.header.variables] if contents.header else None
-        found = contents.evaluations()
-        return names, ((np.frombuffer(e.row), e.outputs or e.value) for e in found)
+        variables = contents.header.variables if contents.header else []
+        names = [v["name"] for v in variables] if named else None
+        point = partial(_point, names, [from_json(v.get("choices", [])) for v in variables])
+        return ((point(np.frombuffer(e.row)), e.outputs or e.value) for e in contents.evaluations())
     if not np.iterable(given):
         raise ValueError(
             f"warm_start must be a result, a journal's path or (x, value) pairs, not {given!r}"
         )
-    return None, given
+    return iter(given)
+
+
+def _point(names: list[Any] | None, choices: list[Any], row: Array) -> Any:
+    """With categories in place of their indices, which may differ in the new space."""
+    values: Any = row
+    if any(choices):
+        pairs = zip(choices, row.tolist(), strict=True)
+        values = [listed[int(x)] if listed and x == x else x for listed, x in pairs]
+    return dict(zip(names, values, strict=True)) if names and None not in names else values

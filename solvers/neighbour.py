@@ -32,9 +32,12 @@ class Neighbour:
             self._asked = region.sample(rng, 1, self._best_point)
             return self._asked
         point = region.snap(self._best_point).copy()
-        moved = rng.permutation(len(point))[: rng.geometric(0.5)]
+        moved = rng.permutation(np.flatnonzero(region.active(point[None])[0]))[: rng.geometric(0.5)]
         steps = self._radius * rng.standard_normal(len(moved))
         point[moved] += np.copysign(np.maximum(abs(steps), region.grain_at(point)[moved]), steps)
+        if region.unordered is not None:
+            drawn = moved[region.unordered[moved]]
+            point[drawn] = region.sample(rng, 1, point)[0, drawn]
         self._asked = region.clip(point[None])
         return self._asked
 

@@ -21,13 +21,16 @@ SAME_POINT = 1e-5
 
 
 class Lattice(Protocol):
-    """Where the integer variables' whole numbers lie."""
+    """Where the integers' whole numbers lie, and which variables exist there."""
 
     def snap(self, points: Array) -> Array:
         """The same points, with each integer's coordinate at its whole number."""
 
     def grain(self, point: Array) -> Array:
         """The spacing of each integer at a point, and 0 for a real variable."""
+
+    def active(self, points: Array) -> NDArray[np.bool_]:
+        """For each row, the variables that exist at it. The others have no effect."""
 
 
 class Limits(Protocol):
@@ -48,6 +51,9 @@ class Region:
     `lower` and `upper` may be infinite. `grain` is the spacing of each integer variable and 0 for
     a real one. `width` evaluations run at once, so a batch of fewer points saves no time.
     If `guessed`, the start is the user's guess or the best of an earlier run.
+
+    Categories are integers that are marked `unordered`. Coordinates that differ by a variable's
+    `period`, if that is above 0, are the same. Either is None if no variable is of its kind.
     """
 
     lower: Array
@@ -58,6 +64,8 @@ class Region:
     lattice: Lattice | None = None
     limits: Limits | None = None
     guessed: bool = False
+    period: Array | None = None
+    unordered: NDArray[np.bool_] | None = None
 
     @classmethod
     def cube(cls, dimension: int) -> "Region":
@@ -83,12 +91,16 @@ class Region:
         """`grain` holds at the start, and differs elsewhere for an integer on a log scale."""
         return self.lattice.grain(point) if self.lattice else self.grain
 
+    def active(self, points: Array) -> NDArray[np.bool_]:
+        return self.lattice.active(points) if self.lattice else np.ones(points.shape, dtype=bool)
+
     def window(self, around: Array) -> tuple[Array, Array]:
         """A finite box to sample from. Open sides reach out in step with the distance travelled."""
         reach = np.minimum(0.5 + np.abs(around - self.start), HORIZON)
         lower = np.where(np.isfinite(self.lower), self.lower, around - reach)
         upper = np.where(np.isfinite(self.upper), self.upper, around + reach)
-        return lower, upper
+        # A periodic variable has a period of room on each side, which holds nothing new.
+        return (lower, upper) if self.period is None else (lower + self.period, upper - self.period)
 
     def sample(self, rng: np.random.Generator, count: int, around: Array) -> Array:
         """Uniform points in the window."""

@@ -148,7 +148,7 @@ def test_with_every_variable_fixed_there_is_one_evaluation(run):
         ({"bounds": BOX, "x0": [0]}, "variable 1 has none"),
         ({"bounds": BOX, "x0": [0, 0, 0]}, "3 values for 2 variables"),
         ({"bounds": (0, 1)}, "variable 0: expected a .low, high. pair"),
-        ({"bounds": {"kernel": ["linear", "rbf"]}}, "categorical"),
+        ({"bounds": {"kernel": ["linear", "rbf"]}}, "Categorical"),
         ({"bounds": [Real(0, 1, log=True)]}, "variable 0: log=True needs"),
         ({"bounds": [Integer(0, 2.5)]}, "variable 0: the bound 2.5"),
         ({"bounds": [(0, 1)] * 2001}, "1 to 2000 variables"),

@@ -116,7 +116,7 @@ def problem_fingerprint(recipe: Recipe) -> str:
     space = problem.space()
     rows = _sample_rows(space, problem.plain)
     cheap = read_constraints(problem.constraints, space)
-    numbers = [] if cheap is None else cheap.margins(rows).ravel().tolist()
+    numbers = [] if cheap is None else cheap.margins(space.to_plain(rows)).ravel().tolist()
     if is_users(recipe):
         return fingerprint(
             stated, numbers, problem.objective, problem.noiseless, problem.constraints

@@ -111,7 +111,7 @@ class Tracker:
     def excess(self, x: Any) -> Array:
         """For each cheap constraint, how far the point is beyond its tolerance. It is free."""
         assert self._cheap is not None
-        margins = self._cheap.margins(self.space.to_row(x, "a point")[None])[0]
+        margins = self._cheap.margins(self.space.to_plain(self.space.to_row(x, "a point")[None]))[0]
         violations = np.where(self._cheap.equal, np.abs(margins), -margins)
         return np.asarray(violations - np.min(self.tolerance))
 

@@ -16,7 +16,7 @@ from probeselect.problem.outputs import VECTORS, Outputs
 
 FORMAT = "probeselect journal"
 VERSION = 2
-# Version 1 is version 2 without further outputs.
+# Version 1 is version 2 without further outputs, and with only plain ranges for variables.
 READABLE = (1, 2)
 # This much of a file shows whether it is a journal, however long its first line is.
 GLANCE_BYTES = 4096
@@ -56,7 +56,7 @@ Entry = Start | Ask | Evaluation
 def encode(entry: Header | Entry) -> bytes:
     if isinstance(entry, Evaluation):
         fields = {"n": entry.number, "solver": entry.source, "fun": _plain(entry.value)}
-        fields["x"] = array("d", entry.row).tolist()
+        fields["x"] = [x if x == x else None for x in array("d", entry.row)]
         if entry.error:
             fields["error"] = entry.error
         if entry.outputs:
@@ -188,7 +188,7 @@ def _read_entry(fields: dict[str, Any], dimension: int) -> Entry:
         return Start(**fields)
     if "limit" in fields:
         return Ask(**fields)
-    row = array("d", fields["x"])
+    row = array("d", [math.nan if x is None else x for x in fields["x"]])
     if len(row) != dimension:
         raise ValueError("wrong length")
     value, error = float(fields["fun"]), fields.get("error", "")

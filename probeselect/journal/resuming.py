@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 from probeselect.journal.entries import Ask, Entry, Header, Start
 from probeselect.journal.file import Journal
 from probeselect.options import read_seed
 from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.space import Space
 from probeselect.problem.task import Task
 from probeselect.run.run import Run
 
@@ -50,18 +52,28 @@ def _replay(run: Run, entries: Iterable[Entry]) -> bool:
 
 def _describe(task: Task) -> Header:
     space = task.space
-    variables = [
-        {
-            "name": space.names and str(space.names[index]),
-            "lower": variable.lower if math.isfinite(variable.lower) else None,
-            "upper": variable.upper if math.isfinite(variable.upper) else None,
-            "log": variable.log,
-            "integer": variable.integer,
-        }
-        for index, variable in enumerate(space.variables)
-    ]
+    variables = [_variable(space, index) for index in range(len(space.variables))]
     fingerprint = task.constraints.fingerprint() if task.constraints else None
     return Header(variables, task.maximize, fingerprint, task.name)
+
+
+def _variable(space: Space, index: int) -> dict[str, Any]:
+    variable, names = space.variables[index], space.names or []
+    needs = space.conditions.needs.get(index, {})
+    special = {
+        "choices": variable.choices and variable.choices.to_json(),
+        "step": variable.step,
+        "periodic": variable.period > 0,
+        "when": {str(names[parent]): needs[parent].tolist() for parent in sorted(needs)},
+    }
+    return {
+        "name": str(names[index]) if names else None,
+        **{key: value for key, value in special.items() if value},
+        "lower": variable.lower if math.isfinite(variable.lower) else None,
+        "upper": variable.upper if math.isfinite(variable.upper) else None,
+        "log": variable.log,
+        "integer": variable.integer,
+    }
 
 
 def _difference(recorded: Header, task: Task) -> str:
@@ -73,9 +85,11 @@ def _difference(recorded: Header, task: Task) -> str:
     for old, new, variable in zip(
         recorded.variables, now.variables, task.space.variables, strict=True
     ):
-        for key in new:
-            if old[key] != new[key]:
-                return f"for {variable.label} it has {key}={old[key]!r}, not {new[key]!r}"
+        for key in new | old:
+            was, wanted = old.get(key), new.get(key)
+            # As choices, True and 1 differ.
+            if was != wanted or (key == "choices" and repr(was) != repr(wanted)):
+                return f"for {variable.label} it has {key}={was!r}, not {wanted!r}"
     if recorded.maximize != now.maximize:
         return f"it has maximize={recorded.maximize}"
     if task.constraints and recorded.constraints:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from probeselect.problem.space import Space
+from probeselect.problem.box import Box
 from probeselect.solvers.protocol import Array, Region
 
 # Slopes are taken between these shares of each range: far apart, but clear of singular bounds.
@@ -14,12 +14,12 @@ CHECKS, AGREEMENT = 8, 1e-11
 
 
 @np.errstate(all="ignore")
-def recognise(values: Callable[[Array], Array], space: Space, region: Region) -> Array | None:
+def recognise(values: Callable[[Array], Array], box: Box, region: Region) -> Array | None:
     """The matrix of a function of rows, if it looks affine. Looks can deceive, so check its use."""
     lower, upper = region.window(region.start)
-    base, far = space.to_rows(lower + np.array([[FROM], [TO]]) * (upper - lower))
+    base, far = box.to_rows(lower + np.array([[FROM], [TO]]) * (upper - lower))
     moved = np.flatnonzero(base != far)
-    checks = space.to_rows(region.sample(np.random.default_rng(0), CHECKS, region.start))
+    checks = box.to_rows(region.sample(np.random.default_rng(0), CHECKS, region.start))
     axes = np.tile(base, (len(moved), 1))
     axes[np.arange(len(moved)), moved] = far[moved]
     table = values(np.vstack([base, checks, axes]))

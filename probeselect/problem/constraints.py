@@ -39,8 +39,11 @@ class _Constraint:
     count: int = 0
 
     def values(self, space: Space, rows: Array) -> Array:
-        """`count` values for each row, which are NaN where the function raised a caught error."""
+        """`count` values for each plain row, which are NaN where a caught error was raised."""
         if self.fun is None:
+            rows = space.from_plain(rows)
+            # An inactive variable adds nothing to a sum.
+            rows = np.nan_to_num(rows) if space.conditions.needs else rows
             return np.asarray(rows @ self.matrix.T)
         given = self._given(space, rows)
         numbers = self._numbers(list(given.values())) if given else np.empty((0, self.count))
@@ -54,6 +57,13 @@ class _Constraint:
         table[list(given)] = numbers
         return table
 
+    def slopes(self, space: Space) -> Array | None:
+        """Along the plain rows, if it has a matrix and no variable in it can vanish or wrap."""
+        bent = [*space.conditions.needs, *(i for i, v in enumerate(space.variables) if v.period)]
+        if self.matrix is None or self.matrix[:, bent].any():
+            return None
+        return np.asarray(self.matrix * space.grid.steps)
+
     def counted(self, space: Space, rows: Array) -> "_Constraint":
         """With as many values as it gives at the first of these rows where it gives any."""
         if self.fun is None:
@@ -65,7 +75,7 @@ class _Constraint:
 
     def _given(self, space: Space, rows: Array) -> dict[int, Any]:
         assert self.fun is not None
-        given = {}
+        given, rows = {}, space.from_plain(rows)
         for index, point in enumerate(space.to_points(rows)):
             try:
                 value = self.fun(point, *self.args)
@@ -102,7 +112,7 @@ def _name(error: Exception, where: str) -> None:
 class Constraints:
     """All of them, as margins: feasible is 0 where `equal` says so, and elsewhere 0 or more.
 
-    They take rows, so they serve any coordinates for the same variables.
+    They take plain rows, so they serve any coordinates for the same variables.
     """
 
     @np.errstate(all="ignore")
@@ -110,9 +120,9 @@ class Constraints:
         rng = np.random.default_rng(0)
         region = space.region(rng)
         self._space, self._region = space, region
-        self._examples = space.to_rows(region.sample(rng, FINGERPRINT_POINTS, region.start))
+        self._examples = space.box.to_rows(region.sample(rng, FINGERPRINT_POINTS, region.start))
         tries = np.vstack([region.start, region.sample(rng, COUNTING_POINTS, region.start)])
-        self._parts = [part.counted(space, space.to_rows(tries)) for part in parts]
+        self._parts = [part.counted(space, space.box.to_rows(tries)) for part in parts]
         lower, upper = np.concatenate([_limits(part) for part in self._parts], axis=1)
         below = np.flatnonzero(np.isfinite(lower))
         above = np.flatnonzero(np.isfinite(upper) & (lower < upper))
@@ -120,7 +130,7 @@ class Constraints:
         self._signs = np.repeat([1.0, -1.0], [len(below), len(above)])
         self.limits = np.concatenate([lower[below], upper[above]])
         self.equal = (lower == upper)[self._columns]
-        self.declared = self._each_margin([part.fun is None for part in self._parts])
+        self.declared = self._each_margin([part.slopes(space) is not None for part in self._parts])
         self._remembers = space.integer[space.free].all() and not self.declared.all()
         self._remembered: dict[bytes, Array] = {}
 
@@ -170,9 +180,9 @@ class Constraints:
     def _matrices(self) -> list[Array | None]:
         space, region = self._space, self._region
         return [
-            recognise(partial(part.values, space), space, region)
-            if part.matrix is None
-            else part.matrix
+            recognise(partial(part.values, space), space.box, region)
+            if (slopes := part.slopes(space)) is None
+            else slopes
             for part in self._parts
         ]
 
@@ -246,6 +256,11 @@ def _read(label: str, entry: Any, space: Space) -> _Constraint:
         )
     if not np.isfinite(matrix.astype(float)).all():
         raise ValueError(f"{label} has a matrix with NaN or an infinity in it")
+    for index in np.flatnonzero(space.categorical & matrix.any(axis=0)):
+        raise ValueError(
+            f"{label} multiplies {space.variables[index].label}, whose categories are not "
+            "numbers: put 0 in its column, or write the constraint as a function"
+        )
     return _Constraint(label, entry.lb, entry.ub, matrix=matrix.astype(float))
 
 

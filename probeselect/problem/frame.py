@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probeselect.problem.space import Space
+from probeselect.problem.box import Box
 from probeselect.solvers.protocol import Array, Region
 
 EPSILON = float(np.finfo(float).eps)
@@ -18,34 +18,34 @@ class Place(NamedTuple):
 
 
 class Frame:
-    """Repairs work on rows, where linear constraints are linear. Coordinates say what is near."""
+    """Repairs work on plain rows, where linear constraints are linear. Coordinates give lengths."""
 
     @np.errstate(all="ignore")
-    def __init__(self, space: Space, region: Region) -> None:
-        self._space, self._region = space, region
-        self.free = space.free
-        self.whole = space.integer
+    def __init__(self, box: Box, region: Region) -> None:
+        self._box, self._region = box, region
+        self.free = box.free
+        self.whole = box.integer
         self.reals = self.free[~self.whole[self.free]]
         self.integers = self.free[self.whole[self.free]]
-        self.lower, self.upper = space.to_rows(np.array([region.lower, region.upper]))
-        self._log = np.array([variable.log for variable in space.variables])
+        self.lower, self.upper = box.to_rows(np.array([region.lower, region.upper]))
+        self._log = np.array([variable.log for variable in box.variables])
         self.any_log, self._real_log = bool(self._log.any()), self._log[self.reals]
         self._ends: Array = np.array([self.lower, self.upper])[:, self.reals]
         ends = region.clip(np.array([[-0.5], [0.5]]) + np.zeros(region.dimension))
-        low, high = space.to_rows(ends)
+        low, high = box.to_rows(ends)
         halves = np.where(self._log, (np.log(high) - np.log(low)) / 2, high / 2 - low / 2)
         self._units = np.zeros(len(low))
         self._units[self.free] = halves[self.free] / ((ends[1] - ends[0]) / 2)
         origin = self.place(np.zeros(region.dimension)).row
-        spans = 1 / space.grain(np.zeros(region.dimension))[self.whole[self.free]]
+        spans = 1 / box.grain(np.zeros(region.dimension))[self.whole[self.free]]
         self._units[self.integers] = spans / np.where(self._log, origin, 1)[self.integers]
 
     def place(self, point: Array) -> Place:
-        return Place(point, self._space.to_rows(point[None])[0])
+        return Place(point, self._box.to_rows(point[None])[0])
 
     def moved(self, place: Place, row: Array) -> Place:
         """As near to this row as coordinates can say."""
-        point = self._space.to_coordinates(self.clip(row)[None])[0]
+        point = self._box.to_coordinates(self.clip(row)[None])[0]
         changed = (row != place.row)[self.free] & np.isfinite(point)
         return self.place(np.where(changed, point, place.point))
 

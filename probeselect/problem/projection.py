@@ -15,22 +15,22 @@ class Projector:
     """The constraints in the solvers' coordinates. No answer depends on earlier questions."""
 
     def __init__(self, constraints: Constraints, space: Space, region: Region) -> None:
-        self._constraints, self._space = constraints, space
-        self._frame = Frame(space, region)
+        self._constraints, self._box = constraints, space.box
+        self._frame = Frame(space.box, region)
         self._slopes = Slopes(constraints, self._frame)
         self.equal = constraints.equal
 
     def margins(self, points: Array) -> Array:
-        return self._constraints.margins(self._space.to_rows(points))
+        return self._constraints.margins(self._box.to_rows(points))
 
     def violations(self, margins: Array) -> Array:
         return self._constraints.violations(margins)
 
     def modest(self, points: Array, size: float, rng: np.random.Generator) -> Array:
         """The points, with each value drawn in to below this size, as far as the bounds allow."""
-        rows = self._space.to_rows(points)
+        rows = self._box.to_rows(points)
         sizes = size * rng.random(rows.shape)
-        return self._space.to_coordinates(self._frame.clip(np.clip(rows, -sizes, sizes)))
+        return self._box.to_coordinates(self._frame.clip(np.clip(rows, -sizes, sizes)))
 
     @np.errstate(all="ignore")
     def allows(self, point: Array) -> bool:
@@ -46,15 +46,15 @@ class Projector:
         moved, and each `variant` breaks ties among them in its own way. `effort` multiplies the
         work that linear constraints on integers may take.
         """
-        constraints, frame, space = self._constraints, self._frame, self._space
-        place = frame.place(space.snap(point))
+        constraints, frame, box = self._constraints, self._frame, self._box
+        place = frame.place(box.snap(point))
         if len(frame.reals):
             found = RealRepair(constraints, frame, self._slopes, place).run()
         else:
             found = place if self.allows(point) else None
         if found is None and len(frame.integers):
             target, moves = np.zeros((2, len(place.row)))
-            fractions = (point - place.point) / space.grain(place.point)
+            fractions = (point - place.point) / box.grain(place.point)
             target[frame.integers] = np.clip(fractions[frame.whole[frame.free]], -0.5, 0.5)
             if away_from is not None:
                 moves = place.row - frame.place(away_from).row

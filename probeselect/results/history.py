@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.outputs import Outputs
 from probeselect.problem.space import Space
+from probeselect.problem.variables import Variable
 from probeselect.solvers.protocol import Array
 
 # Points may fill this much memory, and further outputs as much again.
@@ -23,8 +24,8 @@ class HistoryRecorder:
     """Grows a history. `outputs` holds the first evaluations that have any, by their index."""
 
     def __init__(self, space: Space) -> None:
-        self.integer, self.names = space.integer.tolist(), space.names
-        self.room = MAX_POINT_BYTES // (8 * len(self.integer))
+        self.variables, self.names = space.variables, space.names
+        self.room = MAX_POINT_BYTES // (8 * len(self.variables))
         self.rows, self.values, self.violations = array("d"), array("d"), array("d")
         self.sources: list[str] = []
         self.errors: dict[int, str] = {}
@@ -63,7 +64,10 @@ class History:
     Attributes
     ----------
     x
-        A row for each evaluation, until the rows fill 128 MiB.
+        A row for each evaluation, until the rows fill 128 MiB. It has a category's index, and NaN
+        for an inactive variable.
+    choices
+        For each column of `x`, the list that its indices refer to, or None.
     fun, solver, error
         For every evaluation: its value, who proposed it, and the text of an exception that `catch`
         caught there, or "".
@@ -79,6 +83,7 @@ class History:
     def __init__(self, recorder: HistoryRecorder) -> None:
         self._recorder, self._count = recorder, len(recorder.values)
         self.names = recorder.names
+        self.choices = [v.choices and list(v.choices.values) for v in recorder.variables]
 
     def __len__(self) -> int:
         return self._count
@@ -88,7 +93,7 @@ class History:
 
     @cached_property
     def x(self) -> Array:
-        dimension = len(self._recorder.integer)
+        dimension = len(self._recorder.variables)
         return np.asarray(self._recorder.rows[: self._count * dimension]).reshape(-1, dimension)
 
     @cached_property
@@ -121,6 +126,7 @@ class History:
         Its index counts evaluations from 1. Unnamed variables are `x0`, `x1` and so on, and a
         variable that has the name of another column gets the prefix `x_`. With `Outputs` there
         follow `violation`, `constraint_0`, `equality_0` and so on, and `info_` with each key.
+        Categories appear as themselves, and inactive variables as missing values.
         """
         import pandas as pd
 
@@ -130,13 +136,23 @@ class History:
         fixed |= dict(pd.DataFrame(map(_columns, self.outputs)).items())
         names = self.names or [f"x{index}" for index in range(self.x.shape[1])]
         columns = {}
-        for name, integer, column in zip(names, self._recorder.integer, self.x.T, strict=True):
+        for name, variable, column in zip(names, self._recorder.variables, self.x.T, strict=True):
             label = name
             while label in (*fixed, "evaluation") or (label != name and label in names):
                 label = f"x_{label}"
-            columns[label] = pd.Series(column.astype(np.int64) if integer else column)
+            columns[label] = _series(variable, column)
         frame = pd.DataFrame({**columns, **fixed}, index=range(self._count))
         return frame.set_axis(pd.RangeIndex(1, self._count + 1, name="evaluation"))
+
+
+def _series(variable: Variable, numbers: Array) -> Any:
+    import pandas as pd
+
+    if variable.choices:
+        values = [variable.value(x) if x == x else math.nan for x in numbers.tolist()]
+        return pd.Series(values, dtype=object)
+    whole = "Int64" if variable.when else np.int64
+    return pd.Series(numbers).astype(whole if variable.integer else float)
 
 
 def _columns(outputs: Outputs | None) -> dict[str, Any]:

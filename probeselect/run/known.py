@@ -2,6 +2,8 @@
 
 import math
 from collections import OrderedDict
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from probeselect.solvers.protocol import Array
 REMEMBERED_BYTES = 200 * 2**20
 # A space of up to this many points is gone through in order, after this many misses at random.
 LISTED_POINTS, MISSES_BEFORE_LISTING = 1_000_000, 30
+LISTED_AT_ONCE = 256  # enough to spread numpy's overhead
 # In a larger space, so many misses in a row mean that next to nothing is left.
 MOST_MISSES = 500
 
@@ -32,7 +35,7 @@ class Known:
         self.awaited: dict[bytes, int] = {}
         self._space = space
         self._size = self._listed = 0
-        self._counts = [variable.upper - variable.lower + 1 for variable in space.variables]
+        self._counts = [variable.upper - variable.lower + 1 for variable in space.box.variables]
         countable = space.integer[space.free].all()
         self._listable = countable and math.prod(self._counts) <= LISTED_POINTS
 
@@ -58,23 +61,23 @@ class Known:
         feasible = "feasible " if projector else ""
         if not self._listable:
             raise Exhausted(f"Found no further {feasible}point to evaluate.")
-        counts = [int(count) for count in self._counts]
-        while self._listed < math.prod(counts):
-            row = self._space.lower + _digits(self._listed, counts)
-            listed: Array = self._space.to_coordinates(row[None])[0]
-            self._listed += 1
-            if self._is_new(listed) and (not projector or projector.allows(listed)):
-                return listed
+        while self._listed < (total := int(math.prod(self._counts))):
+            end = min(self._listed + LISTED_AT_ONCE, total)
+            for number, listed in self._distinct(np.arange(self._listed, end)):
+                if self._is_new(listed) and (not projector or projector.allows(listed)):
+                    self._listed = number + 1
+                    return listed
+            self._listed = end
         raise Exhausted(f"Evaluated every {feasible}point of the space.")
+
+    def _distinct(self, numbers: Any) -> Iterator[tuple[int, Array]]:
+        """These points of the listing, but for those that only vary an inactive variable."""
+        box, counts = self._space.box, np.array(self._counts, dtype=int)
+        digits = numbers[:, None] // (counts.cumprod() // counts) % counts
+        points = box.to_coordinates(box.lower + digits)
+        kept = (self._space.active(points) | (digits[:, box.free] == 0)).all(axis=1)
+        return zip(numbers[kept].tolist(), points[kept], strict=True)
 
     def _is_new(self, point: Array) -> bool:
         row = self._space.to_rows(point[None]).tobytes()
         return row not in self.evaluations and row not in self.awaited
-
-
-def _digits(number: int, counts: list[int]) -> list[int]:
-    digits = []
-    for count in counts:
-        number, digit = divmod(number, count)
-        digits.append(digit)
-    return digits
