@@ -26,10 +26,10 @@ class Driver:
         batch: bool,
     ) -> None:
         self._optimizer, self._evaluator, self._watch = optimizer, evaluator, watch
-        self._batch, self._workers = batch, optimizer.workers
-        self._asynchronous = asynchronous and self._workers > 1
+        self._batch = batch
+        self._asynchronous = asynchronous and evaluator.workers > 1
         # A round that has begun is finished, so that the run does not depend on timing.
-        self._rounds = self._workers > 1 and not asynchronous
+        self._rounds = evaluator.workers > 1 and not asynchronous
         self._jobs: deque[Any] = deque()
         self._errors: list[Exception] = []
 
@@ -64,9 +64,11 @@ class Driver:
             evaluator.submit(jobs.popleft())
 
     def _ask(self, one: bool) -> None:
-        depth = ROUND_DEPTH * self._workers if self._rounds and not self._batch else MAX_BUDGET
+        # The journal records each round's size, so a run on a cluster that grows still replays.
+        workers = self._optimizer.workers = self._evaluator.workers
+        depth = ROUND_DEPTH * workers if self._rounds and not self._batch else MAX_BUDGET
         points = self._optimizer.ask(1) if one else self._optimizer.ask(at_most=depth)
-        size = max(1, -(-len(points) // self._workers)) if self._batch else 1
+        size = max(1, -(-len(points) // workers)) if self._batch else 1
         starts = range(0, len(points), size)
         self._jobs.extendleft(points[start : start + size] for start in reversed(starts))
         self._watch.look_at_clock()

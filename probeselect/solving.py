@@ -102,6 +102,7 @@ def solve(
     objective = read_objective(f, bool(read_flag("batch", batch)), catch)
     asynchronous = bool(read_flag("asynchronous", asynchronous))
     problem = describe(f, bounds, constraints)
+    growing = workers is None
     executor, workers = read_executor(executor, workers)
     optimizer = Optimizer(
         budget,
@@ -125,7 +126,9 @@ def solve(
     try:
         with ExitStack() as stack, optimizer:
             watch = stack.enter_context(closing(Watch(optimizer, time_limit, callback, progress)))
-            start = partial(_evaluator, workers=workers, executor=executor, stack=stack)
+            start = partial(
+                _evaluator, workers=workers, executor=executor, growing=growing, stack=stack
+            )
             apart = workers > 1 or executor is not None
             evaluator = carrying(start, objective, optimizer.space) if apart else start(objective)
             check_objective(optimizer.run, partial(_evaluate, evaluator))
@@ -137,15 +140,19 @@ def solve(
     return replace(watch.explained(optimizer.result()), idle=idle)
 
 
-def _evaluator(objective: Objective, workers: int, executor: Any, stack: ExitStack) -> Evaluator:
+def _evaluator(
+    objective: Objective, workers: int, executor: Any, growing: bool, stack: ExitStack
+) -> Evaluator:
     if workers == 1 and executor is None:
         return InProcess(objective)
     from probeselect.evaluation.parallel import parallel
 
-    return stack.enter_context(parallel(objective, workers, executor))
+    return stack.enter_context(parallel(objective, workers, executor, growing))
 
 
 def _evaluate(evaluator: Evaluator, point: Any) -> Reply:
     evaluator.submit([point])
-    ((_, reply),) = evaluator.collect()
+    while not (replies := list(evaluator.collect())):
+        pass
+    ((_, reply),) = replies
     return reply

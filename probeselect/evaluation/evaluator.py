@@ -10,6 +10,10 @@ class Evaluator(Protocol):
     """Each free worker takes one job: a point, or with `batch` several."""
 
     @property
+    def workers(self) -> int:
+        """How many there are now. A cluster may grow."""
+
+    @property
     def free(self) -> int: ...
 
     @property
@@ -22,14 +26,17 @@ class Evaluator(Protocol):
     def submit(self, points: Sequence[Any]) -> None: ...
 
     def collect(self) -> Iterable[tuple[Any, Reply]]:
-        """Wait for one job to end, and give its points with their replies, or raise its error."""
+        """Wait for one job to end, and give its points with their replies, or raise its error.
+
+        It gives nothing if workers have arrived instead, or if the job is to be run again.
+        """
 
     def abandon(self) -> Iterable[tuple[Any, Reply]]:
         """After an interrupt: what has finished, without waiting for anything."""
 
 
 class InProcess:
-    idle = None
+    workers, idle = 1, None
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective

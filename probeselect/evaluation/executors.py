@@ -6,12 +6,26 @@ from typing import Any
 from probeselect.options import MAX_WORKERS, read_count
 from probeselect.solvers.libraries import library
 
+# A cluster may grow, so even an empty one starts a parallel run.
+LEAST_ON_CLUSTER = 2
+
+
+def dask_client(executor: Any) -> Any:
+    """The client behind one of Dask's executors, or None."""
+    client = getattr(executor, "_client", None)
+    return client if hasattr(client, "nthreads") else None
+
+
+def cluster_size(client: Any) -> int:
+    return min(max(int(sum(client.nthreads().values())), LEAST_ON_CLUSTER), MAX_WORKERS)
+
 
 def read_executor(executor: Any, workers: Any) -> tuple[Any, int]:
-    """The executor, if there is one, and how many evaluations run at once."""
+    """The executor, if there is one, and how many evaluations run at once to begin with."""
     if hasattr(executor, "get_executor"):
-        workers = sum(executor.nthreads().values()) or 1 if workers is None else workers
         executor = executor.get_executor()
+    if workers is None and (client := dask_client(executor)):
+        workers = cluster_size(client)
     if executor is not None and not hasattr(executor, "submit"):
         raise ValueError(f"executor must be a concurrent.futures executor, not {executor!r}")
     if workers is None:

@@ -5,64 +5,64 @@ import multiprocessing
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
-from functools import cache
-from typing import Any, Self
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
 
-import cloudpickle
-
+from probeselect.evaluation.copies import ObjectiveCopy, pickled
 from probeselect.evaluation.objective import Objective, Reply
+from probeselect.evaluation.raised import carrying_errors
+from probeselect.evaluation.workers import Workers
 from probeselect.solvers.libraries import library
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # How often a worker looks whether the run's process has been killed.
 WATCH_SECONDS = 0.5
 
-# In a worker, the pickled objective.
-_received: list[bytes] = []
+# In a worker: the pickled objective, its copy, and the initializer until it has run.
+_worker = SimpleNamespace()
 
 
-def pickled(objective: Objective) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(objective))
-    except Exception as error:
-        raise ValueError(
-            f"the objective cannot be sent to other processes ({error}). Create what cannot be "
-            "pickled inside it, or pass executor=ThreadPoolExecutor(workers)"
-        ) from error
-
-
-class Processes:
+class Processes(Workers):
     """Each worker is a pool of its own, so that one's death does not stop the others."""
 
-    def __init__(self, objective: Objective, workers: int) -> None:
-        self._objective = pickled(objective)
+    isolated = True
+
+    def __init__(
+        self,
+        objective: Objective,
+        workers: int,
+        context: Any = None,
+        initializer: Callable[[], Any] | None = None,
+    ) -> None:
+        self._context, self._setup = context, (pickled(objective), initializer, os.getpid())
         self._loky = library("joblib.externals.loky")
         share = str(max(1, self._loky.cpu_count() // workers))
         self._environment = {name: os.environ.get(name, share) for name in THREAD_LIMITS}
         self._pools: dict[int, Any] = {}
         self._new_trackers = [tracker for tracker in _trackers() if tracker._fd is None]
 
-    def submit(self, worker: int, points: Any) -> Future[list[Reply]]:
+    def submit(self, worker: int, job: int, points: Any) -> Future[list[Reply]]:
         if worker not in self._pools:
             self._pools[worker] = self._loky.ProcessPoolExecutor(
                 1,
+                context=self._context,
                 initializer=_begin,
-                initargs=(self._objective, os.getpid()),
+                initargs=self._setup,
                 env=self._environment,
             )
         try:
-            future: Future[list[Reply]] = self._pools[worker].submit(_replies, points)
+            future: Future[list[Reply]] = self._pools[worker].submit(
+                carrying_errors, _replies, job, points
+            )
         except BrokenExecutor:
             self._pools.pop(worker).shutdown()
-            return self.submit(worker, points)
+            return self.submit(worker, job, points)
         return future
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        interrupted = kind is not None and not issubclass(kind, Exception)
+    def close(self, interrupted: bool) -> None:
         while self._pools:
             self._pools.popitem()[1].shutdown(kill_workers=interrupted)
         # Another thread or child process may have come to rely on the trackers meanwhile.
@@ -89,23 +89,25 @@ def _stop(tracker: Any) -> None:
     reaper.join(4 * WATCH_SECONDS)
 
 
-def _begin(objective: bytes, parent: int) -> None:
-    _received.append(objective)
+def _begin(data: bytes, initializer: Callable[[], Any] | None, parent: int) -> None:
+    _worker.data, _worker.copy, _worker.initializer = data, ObjectiveCopy(), initializer
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(WATCH_SECONDS)
+def _end_with(pid: int) -> None:
+    """Not by `os.getppid`, which on Windows never changes, and may name a launcher."""
+    psutil = library("psutil")
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(WATCH_SECONDS)
     os._exit(1)
 
 
-@cache
-def _objective() -> Objective:
-    """Unpickled by the first evaluation, so that a failure reaches the caller with its cause."""
-    objective: Objective = cloudpickle.loads(_received[0])
-    return objective
-
-
-def _replies(points: Any) -> list[Reply]:
-    return _objective().replies(points)
+def _replies(job: int, points: Any) -> list[Reply]:
+    # Here rather than in `_begin`, where a failure would look like a death.
+    if _worker.initializer:
+        _worker.initializer()
+        _worker.initializer = None
+    replies: list[Reply] = _worker.copy.replies(_worker.data, job, points)
+    return replies
