@@ -33,6 +33,9 @@ class Carrier(Exception):
         # Dask replaces the arguments of an exception whose text is long.
         return f"{self.args[0].name}: {self.args[0].text:.200}"
 
+    # Dask logs this, and the bytes would fill a screen.
+    __repr__ = __str__
+
     def unpacked(self) -> Exception:
         parts: _Parts = self.args[0]
         error = _loads(parts.whole)
