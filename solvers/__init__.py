@@ -12,6 +12,7 @@ from probeselect.solvers.hop import BasinHopping
 from probeselect.solvers.integersteps import IntegerSteps
 from probeselect.solvers.localcma import LocalCMAES
 from probeselect.solvers.lqcma import SurrogateCMAES
+from probeselect.solvers.model import OutputTrustRegion
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.neldermead import NelderMead
 from probeselect.solvers.noisycma import NoisyCMAES
@@ -34,6 +35,7 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
     "lqcma": SurrogateCMAES,
     "local-cma": LocalCMAES,
     "trust": ParallelTrustRegion,
+    "model": OutputTrustRegion,
     "bfgs": BFGS,
     "hop": BasinHopping,
     "line": CoordinateSearch,

@@ -51,6 +51,7 @@ class Region:
     `lower` and `upper` may be infinite. `grain` is the spacing of each integer variable and 0 for
     a real one. `width` evaluations run at once, so a batch of fewer points saves no time.
     If `guessed`, the start is the user's guess or the best of an earlier run.
+    `zero` is where each variable is 0 in the user's units, or NaN if it is periodic or logarithmic.
 
     Categories are integers that are marked `unordered`. Coordinates that differ by a variable's
     `period`, if that is above 0, are the same. Either is None if no variable is of its kind.
@@ -66,6 +67,7 @@ class Region:
     guessed: bool = False
     period: Array | None = None
     unordered: NDArray[np.bool_] | None = None
+    zero: Array | None = None
 
     @classmethod
     def cube(cls, dimension: int) -> "Region":

@@ -33,7 +33,9 @@ def drive(solver, objective, evaluations):
 
 
 @pytest.mark.parametrize("name", SOLVERS)
-def test_every_solver_keeps_the_contract(name):
+def test_every_solver_keeps_the_contract(name, monkeypatch):
+    if name == "model":  # its steps are dear, and a few descents fit into this many
+        monkeypatch.setattr("probeselect.solvers.contract.EVALUATIONS", 40)
     check_solver(SOLVERS[name])
 
 

@@ -15,6 +15,7 @@ SLOTS = {
     "cma": Slot(share=0.3, patience=300, tenure=1.0),
     "de": Slot(share=0.0, patience=100),
     "pso": Slot(share=0.0, patience=100),
+    "model": Slot(share=0.0, patience=100, tenure=0.5, quota=1000),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
     "integer step": Slot(share=4.0, patience=60, quota=300),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
@@ -31,6 +32,8 @@ VARIATIONS = {
     "rough": Variation(("trust", "noisy-cma"), {"noisy-cma": 10.0}),
     # Only averaging gets below the noise, so other solvers join only the longest runs.
     "loud": Variation(("noisy-cma",), {"noisy-cma": 200.0}),
+    # A descent on a model of every output costs so little that restarts are a global search too.
+    "outputs": Variation(("model",), {"model": 10.0}),
 }
 # Small populations are the surrogate's job; plain CMA-ES is here to be large and cheap.
 PORTFOLIO = {name: Member({"crowd": 4} if name == "cma" else {}) for name in SLOTS}

@@ -45,6 +45,12 @@ class Box:
         """The bounds, as coordinates."""
         return self._low, self._high
 
+    @property
+    def zero(self) -> Array:
+        """The coordinate at which each variable is 0, or NaN if it is periodic or logarithmic."""
+        linear = [not (a.variable.log or a.variable.period) for a in self.axes]
+        return np.where(linear, [-a.anchor / a.unit for a in self.axes], np.nan)
+
     @np.errstate(all="ignore")
     def to_rows(self, coordinates: Array) -> Array:
         """Rows within the bounds, with integers rounded."""

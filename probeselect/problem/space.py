@@ -69,6 +69,7 @@ class Space:
             guessed=self.x0 is not None,
             period=period if period.any() else None,
             unordered=unordered if unordered.any() else None,
+            zero=self.box.zero,
         )
 
     def to_rows(self, coordinates: Array) -> Array:
