@@ -33,7 +33,7 @@ space = {
     "recovery": Real(0.01, 10, log=True),
     "first_cases": Real(0.1, 100, log=True),
 }
-result = solve(misfit, 500, space, seed=1)
+result = solve(misfit, 100, space, seed=1)
 for name, value in result.x.items():
     print(f"{name}: {value:.3f} (true {TRUTH[name]})")
 print(result.explain())

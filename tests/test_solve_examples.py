@@ -23,7 +23,7 @@ def test_the_ode_example_recovers_the_rates():
     assert names["result"].fun <= sum(names["misfit"](names["TRUTH"]).residuals ** 2)
 
 
-def test_the_truss_example_finds_a_design_within_its_limits(tmp_path):
+def test_the_truss_example_finds_the_lightest_design_within_its_limits(tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     script = ["sh", EXAMPLES / "truss" / "design.sh", "--json", "--quiet"]
     output = subprocess.check_output(script, cwd=tmp_path, env=os.environ | {"PATH": path})
@@ -32,7 +32,7 @@ def test_the_truss_example_finds_a_design_within_its_limits(tmp_path):
     assert kept == {"fun": result["fun"], **result["outputs"]}
     assert max(kept["constraints"]) <= 0
     # SciPy's SLSQP, started near it, finds 40.635 kg.
-    assert result["fun"] >= 40.635
+    assert result["fun"] == pytest.approx(40.635, rel=1e-3)
 
 
 def test_the_tuning_example_finds_a_good_model(capsys):
