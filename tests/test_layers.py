@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
@@ -12,13 +14,33 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "solvers": {"solvers"},
-    "models": {"models"},
-    "core": {"core", "solvers", "models"},
-    "cli": {"cli", "core", "solvers", "models", "benchmarks"},
-    "benchmarks": {"cli", "core", "solvers", "models", "benchmarks"},
-}
+# From the bottom up. A part may import only itself and the parts on earlier lines.
+LEVELS = [
+    "solvers models options",
+    "problem",
+    "results evaluation",
+    "run",
+    "journal",
+    "warm",
+    "optimizer",
+    "watch",
+    "driving",
+    "solving",
+    "scipy_adapter",
+    "probeselect",
+    "benchmarks.problem",
+    "benchmarks.options benchmarks.bootstrap",
+    "benchmarks.suites benchmarks.recording",
+    "benchmarks.peers",
+    "benchmarks.comparing",
+    "benchmarks.report",
+    "benchmarks.harness",
+    "benchmarks.measuring benchmarks.training benchmarks.paper benchmarks.default",
+    "benchmarks.standing benchmarks.timing benchmarks.real_work benchmarks",
+    "cli",
+    "__main__",
+]
+LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts.split()}
 # It needs an older numpy, so it runs in an environment of its own.
 UNDECLARED = {"nevergrad"}
 
@@ -31,6 +53,9 @@ def sources():
             yield f"probeselect.{name.removeprefix('probeselect.')}", path.read_text("utf-8")
 
 
+MODULES = dict(sources())
+
+
 def imports(module, text):
     """Every name that a module imports, inside functions too."""
     for node in ast.walk(ast.parse(text)):
@@ -41,20 +66,47 @@ def imports(module, text):
             yield from (f"{home}.{alias.name}" for alias in node.names)
 
 
-def layer(name):
-    second = f"{name}.".split(".")[1]
-    return "cli" if second == "__main__" else second if second in MAY_IMPORT else "core"
+def our_imports(module, text):
+    """The modules of ours that a module imports, or imports from."""
+    for name in imports(module, text):
+        home = name.rpartition(".")[0]
+        candidates = (name, f"{name}.__init__", home, f"{home}.__init__")
+        if name.split(".")[0] == "probeselect":
+            yield next(candidate for candidate in candidates if candidate in MODULES)
+
+
+def part(module):
+    words = [word for word in module.split(".")[1:] if word != "__init__"]
+    return ".".join(words[: 2 if words[:1] == ["benchmarks"] else 1]) or "probeselect"
 
 
 def breaches(module, text):
-    ours = [name for name in imports(module, text) if name.split(".")[0] == "probeselect"]
-    return [name for name in ours if layer(name) not in MAY_IMPORT[layer(module)]]
+    own = part(module)
+    used = our_imports(module, text)
+    return [name for name in used if part(name) != own and LEVEL[part(name)] >= LEVEL[own]]
 
 
 def test_imports_follow_the_layers():
-    modules = dict(sources())
-    assert {layer(module) for module in modules} == set(MAY_IMPORT)
-    assert [(m, name) for m, text in modules.items() for name in breaches(m, text)] == []
+    assert {part(module) for module in MODULES} == set(LEVEL)
+    assert [(m, name) for m, text in MODULES.items() for name in breaches(m, text)] == []
+
+
+def order(modules):
+    graph = {module: set(our_imports(module, text)) - {module} for module, text in modules.items()}
+    return list(TopologicalSorter(graph).static_order())
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(order(MODULES)) == len(MODULES)
+    with pytest.raises(CycleError):
+        order(MODULES | {"probeselect.results.plotting": "from .result import Result"})
+
+
+def test_no_two_classes_share_a_name():
+    nodes = [node for text in MODULES.values() for node in ast.walk(ast.parse(text))]
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert names["Optimizer"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize(
@@ -64,6 +116,8 @@ def test_imports_follow_the_layers():
         ("probeselect.solvers.de", "from probeselect.models.forest import Forest"),
         ("probeselect.models.__init__", "from ..solvers import de"),
         ("probeselect.problem.space", "def late():\n    from probeselect import benchmarks"),
+        ("probeselect.run.run", "from probeselect.journal.file import Journal"),
+        ("probeselect.benchmarks.timing.runners", "from probeselect import cli"),
         ("probeselect.__init__", "from . import cli"),
     ],
 )

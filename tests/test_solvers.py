@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import lsq_linear, rosen
 
 from probeselect import solve
-from probeselect.solvers import SOLVERS, Findings, Region
+from probeselect.solvers import BUILT_IN, SOLVERS, Findings, Profile, Region, Signals
 from probeselect.solvers.contract import ContractError, check_solver
 from probeselect.solvers.numerics.interpolation import interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
@@ -32,11 +32,10 @@ def drive(solver, objective, evaluations):
     return min(values[:evaluations])
 
 
-@pytest.mark.parametrize("name", SOLVERS)
-def test_every_solver_keeps_the_contract(name, monkeypatch):
-    if name == "model":  # its steps are dear, and a few descents fit into this many
-        monkeypatch.setattr("probeselect.solvers.contract.EVALUATIONS", 40)
-    check_solver(SOLVERS[name])
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_solver_keeps_the_contract(name):
+    fits_a_model = name in ("integer step", "gp", "model", "local-cma", "lqcma")
+    check_solver(BUILT_IN[name], 40 if fits_a_model else 250)
 
 
 class Random:
@@ -71,9 +70,59 @@ class Forgets(Random):
         return {"region": self.region, "rng": np.random.default_rng(0)}
 
 
+class Sharing(Random):
+    stalled = False
+
+    def inherit(self, findings):
+        pass
+
+    def shape(self):
+        return None
+
+    def signals(self):
+        return Signals(0.0)
+
+
+class InheritsUnits(Sharing):
+    def inherit(self, findings):
+        self.rng.random(int(1e-6 < findings.best_value < np.inf))
+
+
+class Misshapen(Sharing):
+    def shape(self):
+        return np.ones(7)
+
+
+class Silent(Sharing):
+    def signals(self):
+        return None
+
+
+class Floods(Random):
+    def propose(self, count):
+        return self.ask()
+
+    def receive(self, numbers, samples):
+        pass
+
+
+class Misspells(Random):
+    profile = Profile(needs=frozenset({"noise"}))
+
+
 @pytest.mark.parametrize(
     ("solver", "fault"),
-    [(Strays, "left the region"), (Global, "global"), (HasUnits, "units"), (Forgets, "pickled")],
+    [
+        (Strays, "left the region"),
+        (Global, "global"),
+        (HasUnits, "units"),
+        (Forgets, "pickled"),
+        (InheritsUnits, "units"),
+        (Misshapen, "shape"),
+        (Silent, "signals"),
+        (Floods, "5 points for 3 workers"),
+        (Misspells, "unknown traits"),
+    ],
 )
 def test_the_contract_names_a_fault(solver, fault):
     with pytest.raises(ContractError, match=fault):

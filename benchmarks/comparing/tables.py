@@ -1,19 +1,15 @@
 """Results as tables of text, which the terminal and the page share."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from probeselect.benchmarks.comparing.results import Results
+from probeselect.benchmarks.comparing.scoreboard import Scoreboard
 
 MOST_ERRORS = 3  # for each competitor; messages that hold a value are all different
 
 
-def as_text(results: Results) -> str:
+def as_text(results: Scoreboard) -> str:
     """What the command prints."""
     first = results.study.competitors[0].name
     scores = results.table().map("{:.3f}".format).rename_axis(index=None, columns=None)
@@ -30,7 +26,7 @@ def as_text(results: Results) -> str:
     return "\n\n".join(parts)
 
 
-def summary(results: Results) -> str:
+def summary(results: Scoreboard) -> str:
     recipes = results.study.recipes
     suites = dict.fromkeys(recipe.name.partition("/")[0] for recipe in recipes)
     sizes = sorted({recipe.dimension for recipe in recipes})
@@ -42,11 +38,11 @@ def summary(results: Results) -> str:
     )
 
 
-def resampled(results: Results) -> str:
+def resampled(results: Scoreboard) -> str:
     return "functions" if results.families else "problems"
 
 
-def speedups(results: Results) -> pd.DataFrame:
+def speedups(results: Scoreboard) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "rival": row.rival,
@@ -58,7 +54,7 @@ def speedups(results: Results) -> pd.DataFrame:
     )
 
 
-def gap_closed(results: Results) -> pd.DataFrame:
+def gap_closed(results: Scoreboard) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "budget": row.budget,
@@ -72,7 +68,7 @@ def gap_closed(results: Results) -> pd.DataFrame:
     return table.dropna(axis="columns")
 
 
-def crashes(results: Results) -> pd.DataFrame:
+def crashes(results: Scoreboard) -> pd.DataFrame:
     errors = results.crashes().sort_values("problems", ascending=False, kind="stable")
     shown = errors.groupby("solver").head(MOST_ERRORS)
     return shown[["solver", "problems", "first", "error"]].rename(columns={"first": "such as"})
