@@ -174,9 +174,13 @@ def test_batches_workers_and_ask_and_tell_give_the_same_run():
         points = optimizer.ask()
         optimizer.tell(points, map(disc, points))
     assert optimizer.result().history.to_frame().equals(expected)
+
+    def travels(x):
+        return Outputs(x[0], constraints=x @ x - 1, info={"sum": x.sum()})
+
     with ThreadPoolExecutor(2) as threads:
-        on_threads = solve(disc, 60, BOX, seed=1, executor=threads).history.to_frame()
-    assert solve(disc, 60, BOX, seed=1, workers=2).history.to_frame().equals(on_threads)
+        on_threads = solve(travels, 20, BOX, seed=1, executor=threads).history.to_frame()
+    assert solve(travels, 20, BOX, seed=1, workers=2).history.to_frame().equals(on_threads)
 
 
 def test_the_table_and_the_plot_show_the_outputs():

@@ -11,13 +11,16 @@ EQUALITY_TOLERANCE = 1e-6
 # A weight is this many times the objective's slope over the constraint's. A penalty is exact once
 # it outweighs the multiplier, which is that ratio if the constraint is the only active one.
 EXCESS = 3.0
-# New weights restart searches, so old ones stay while they are within these factors.
-TOO_LIGHT, TOO_HEAVY = 2.5, 30.0
-# Weights grow by this factor when the lowest loss stays outside: its penalty has not even halved
-# since the last review, and is more than this share of the objective's slope.
-BOOST, NEGLIGIBLE = 4.0, 1e-5
+# New weights restart searches, so old ones stay unless they are this many times too heavy.
+TOO_HEAVY = 30.0
+# Or too light, and then they grow by this factor at least. That shows when the points around the
+# lowest loss lie within this share of its distance from a constraint, or when it runs away.
+BOOST, CONVERGED = 5.0, 0.2
+NEGLIGIBLE, RUNAWAY = 1e-7, 3.0
 # Under noise, solvers aim this many deviations inside, so that the mean of a few repeats holds.
 CAUTION = 1.5
+# Weights and shortfalls stay finite, so that they can still be compared.
+LARGEST = 1e300
 
 
 class Penalties:
@@ -34,8 +37,8 @@ class Penalties:
         self._sizes[self._sizes == 0] = 1.0
         self._weights = (abs(first[0]) or 1.0) / self._sizes
         self._tolerances = np.zeros(self._count)
+        self._raised = np.zeros(self._count, dtype=bool)
         self._early_sizes: Array | None = None
-        self._boost, self._last_penalty = 1.0, math.inf
         self.noise = np.zeros(self._count)
 
     def cautious(self, rows: Array) -> Array:
@@ -52,7 +55,7 @@ class Penalties:
         if (violations <= np.maximum(self._tolerances, CAUTION * self.noise * self._equal)).all():
             return 0.0
         with np.errstate(all="ignore"):
-            return float(np.clip((violations / self._sizes).sum(), math.ulp(0), 1e300))
+            return float(np.clip((violations / self._sizes).sum(), math.ulp(0), LARGEST))
 
     def losses(self, rows: Array) -> Array:
         return self.weighed(self.cautious(rows))
@@ -75,39 +78,45 @@ class Penalties:
         if len(rows) < 2:
             return False
         centre = self.weighed(rows).argmin()
-        slopes = _slopes(points, np.delete(rows, np.s_[1 : -self._count], axis=1), centre)
-        known = slopes[1:] > 0
+        distances = np.linalg.norm(points - points[centre], axis=1)
+        others = np.flatnonzero(distances > 0)
+        if not len(others):
+            return False
+        # Twice as many points as finite differences put close by.
+        others, close = others[distances[others].argsort()], 4 * points.shape[1]
+        near, radius = others[: max(len(others) // 4, close)], distances[others[:close]].max()
+        changes = np.delete(rows[near] - rows[centre], np.s_[1 : -self._count], axis=1)
+        slopes = np.abs(changes) / distances[near, None]
+        first = self._early_sizes is None
+        self._measure(rows, slopes[:, 1:].max(axis=0))
+        typical = _typical(slopes)
+        wanted = EXCESS * typical[0] / typical[1:]
+        outside = self._violations(rows[centre]) / typical[1:]
+        # A search along a constraint's edge sees little of its slope, so `wanted` can mislead.
+        light = outside > np.clip(radius / CONVERGED, NEGLIGIBLE, RUNAWAY)
+        light &= outside < np.inf
+        heavy = (TOO_HEAVY * wanted < self._weights) & ~self._raised
+        fresh = (first | heavy) & (wanted > 0) & (wanted < np.inf)
+        self._weights = np.where(fresh, wanted, self._weights)
+        self._weights[light] = np.fmax(BOOST * self._weights, wanted)[light].clip(max=LARGEST)
+        self._raised |= light
+        return bool((light | (fresh & self._violations(rows).any(axis=0))).any())
+
+    def _measure(self, rows: Array, slopes: Array) -> None:
         if self._early_sizes is None:
             self._early_sizes = np.median(np.abs(rows[:, -self._count :]), axis=0)
         # Either alone may be wild: the first values on a steep wall, and slopes under jitter.
-        sizes = np.where(self._early_sizes > 0, np.fmin(self._early_sizes, slopes[1:]), slopes[1:])
-        self._sizes = np.where(known, sizes, self._sizes)
-        self._tolerances = (
-            np.where(known, EQUALITY_TOLERANCE * sizes, self._tolerances) * self._equal
-        )
-        penalty = float(self._violations(rows[centre]) @ self._weights) / self._boost
-        if penalty > max(self._last_penalty / 2, NEGLIGIBLE * slopes[0]):
-            self._boost *= BOOST
-        wanted = EXCESS * self._boost * slopes[0] / slopes[1:]
-        off = (wanted > TOO_LIGHT * self._weights) | (TOO_HEAVY * wanted < self._weights)
-        off &= (wanted > 0) & (wanted < np.inf) & self._violations(rows).any(axis=0)
-        self._weights = np.where(off, wanted, self._weights)
-        self._last_penalty = float(self._violations(rows[centre]) @ self._weights) / self._boost
-        return bool(off.any())
+        sizes = np.where(self._early_sizes > 0, np.fmin(self._early_sizes, slopes), slopes)
+        self._sizes = np.where(slopes > 0, sizes, self._sizes)
+        self._tolerances = np.where(slopes > 0, EQUALITY_TOLERANCE * sizes, self._tolerances)
+        self._tolerances *= self._equal
 
     def _violations(self, rows: Array) -> Array:
         values = rows[..., -self._count :]
         return np.where(self._equal, np.abs(values), np.maximum(values, 0))
 
 
-def _slopes(points: Array, columns: Array, centre: np.intp) -> Array:
-    """Each column's typical change for a unit of distance, over the nearer half of the points."""
-    distances = np.linalg.norm(points - points[centre], axis=1)
-    others = np.flatnonzero(distances > 0)
-    if not len(others):
-        return np.zeros(columns.shape[1])
-    near = others[distances[others].argsort()[: max(len(others) // 2, 2 * points.shape[1])]]
-    slopes = np.abs(columns[near] - columns[centre]) / distances[near, None]
-    # An output that depends on few of the variables is unchanged by most moves along an axis.
+def _typical(slopes: Array) -> Array:
+    """Each column's median but for zeros: most moves along an axis leave a sparse output alone."""
     middle = len(slopes) - 1 - np.count_nonzero(slopes, axis=0) // 2
     return np.asarray(np.sort(slopes, axis=0)[middle.clip(0), np.arange(slopes.shape[1])])

@@ -73,7 +73,8 @@ class Referee:
         if not (self.leader and self._mean and self.answer is self._mean):
             return False
         count, loss = len(self.leader.repeats), self._goal.sign * self._mean.value
-        return count >= ENOUGH or loss + BEYOND_LUCK * self._error(self.leader) <= self._goal.target
+        clear = loss + BEYOND_LUCK * self._error(self.leader) <= self._goal.target
+        return count >= (2 if clear else ENOUGH)
 
     @property
     def deviation(self) -> float | None:
@@ -97,8 +98,6 @@ class Referee:
         sample = self.best and self.trial(self.best.row, self.best)
         new = [trial for trial in dict.fromkeys([self._favourite, sample]) if trial]
         self._rivals = [*new, *filter(None, [self.leader])]
-        if self._mean:
-            self.best, self._best_rank = None, FAILED
         return new
 
     def take(self, evaluation: Evaluation) -> None:
@@ -189,6 +188,8 @@ class Referee:
         if ready:
             self.leader = min(ready, key=self._handicapped)
             self._mean = self.leader.mean()
+        if self.best and self.trials.get(self.best.row) in ready:
+            self.best, self._best_rank = None, FAILED
 
     def _handicapped(self, trial: Trial) -> Rank:
         shortfall, loss = self._goal.rank(trial.mean(), measured=True)
@@ -203,7 +204,9 @@ class Referee:
 
     def _sample_is_clearly_better(self) -> bool:
         """So a run that is stopped during a steep descent loses none of it."""
-        if not (self.best and self._mean and self._measured) or self.best.row in self.trials:
+        if not (self.best and self._mean and self._measured):
+            return False
+        if (trial := self.trials.get(self.best.row)) and len(trial.repeats) > 1:
             return False
         shortfall, loss = self._best_rank
         lucky = shortfall, loss + BEYOND_LUCK * max(self.loss_noise, 2 * self.deviations[0])

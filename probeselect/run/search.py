@@ -26,7 +26,7 @@ MOST_KNOWN = 256
 # An earlier value is confirmed within this share of its lead over a typical earlier value.
 CONFIRMED = 1e-9
 # Penalties are reviewed whenever the run has grown by this factor.
-REVIEW_SPACING = 1.5
+REVIEW_SPACING = 1.25
 
 
 class Search:
