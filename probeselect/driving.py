@@ -5,13 +5,31 @@ from collections.abc import Iterable
 from typing import Any
 
 from probeselect.evaluation.evaluator import Evaluator
-from probeselect.evaluation.objective import Reply
+from probeselect.evaluation.objective import Objective, Reply
 from probeselect.optimizer import Optimizer
 from probeselect.options import MAX_BUDGET
 from probeselect.watch import Watch
 
 # A round holds at most this many points a worker: more would only delay stopping at a target.
 ROUND_DEPTH = 4
+
+
+def drive_in_sequence(optimizer: Optimizer, objective: Objective, watch: Watch) -> None:
+    """With one point at a time in this process, there is nothing to wait for or to finish."""
+    referee, rests = optimizer.run.referee, []
+    while not (optimizer.done or watch.reason):
+        # A value that claims the target is repeated before the rest of its batch is run.
+        if not rests or referee.reached_target:
+            rests.append(iter(optimizer.ask(1) if referee.reached_target else optimizer.ask()))
+            watch.look_at_clock()
+        for point in () if watch.reason else rests[-1]:
+            optimizer.tell(point, objective.reply(point))
+            if watch.is_watching:
+                watch.follow()
+            if watch.reason or referee.reached_target:
+                break
+        else:
+            rests.pop()
 
 
 class Driver:
@@ -56,7 +74,6 @@ class Driver:
                 confirming = optimizer.confirming
                 if optimizer.done or (evaluator.running and (self._rounds or confirming)):
                     return
-                # A value that claims the target is repeated before the rest of its batch is run.
                 if not jobs or (confirming and optimizer.run.referee.reached_target):
                     self._ask(one=confirming or self._asynchronous)
                 if not jobs or self._watch.reason:
@@ -76,7 +93,7 @@ class Driver:
     def _tell(self, replies: Iterable[tuple[Any, Reply]]) -> None:
         for point, reply in replies:
             try:
-                self._optimizer.tell([point], [reply])
+                self._optimizer.tell(point, reply)
                 self._watch.follow()
             except Exception as error:
                 self._errors.append(error)

@@ -1,7 +1,7 @@
 """The one run loop, turned inside out."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -127,27 +127,26 @@ class Optimizer:
 
         A value is a number, `Outputs`, or the exception with which the evaluation failed.
         """
-        if isinstance(values, float | Outputs) or not np.iterable(values):
-            single = isinstance(points, Mapping) or np.ndim(points) == len(self.space.shape)
-            points, values = [points] if single else points, [values]
+        if type(values) is float or isinstance(values, Outputs) or not np.iterable(values):
+            if self._is_one(points):
+                evaluation = self._evaluation(points, values, {})
+                self.run.goal.admit(evaluation)
+                self._take(evaluation)
+                return
+            values = [values]
         if hasattr(points, "iterrows"):
             points = [row for _, row in points.astype(object).iterrows()]
         values = list(values)
         if len(points) != len(values):
             raise ValueError(f"got {len(values)} values for {len(points)} points")
         # Everything is checked before anything is taken, so that a mistake loses nothing.
-        evaluations = self._evaluations(points, values)
+        claimed: dict[bytes, int] = {}
+        evaluations = [
+            self._evaluation(*told, claimed) for told in zip(points, values, strict=True)
+        ]
         self.run.goal.admit(*evaluations)
         for evaluation in evaluations:
-            waiting = self._numbers[evaluation.row]
-            del waiting[0]
-            if not waiting:
-                del self._numbers[evaluation.row]
-            try:
-                if self._journal:
-                    self._journal.write(evaluation)
-            finally:
-                self.run.tell(evaluation)
+            self._take(evaluation)
 
     def result(self) -> Result:
         """The run so far."""
@@ -187,18 +186,30 @@ class Optimizer:
         numbers, self._orphans = orphans[:limit], orphans[limit:]
         return [ledger.pending[number][0] for number in numbers]
 
-    def _evaluations(self, points: Any, values: Sequence[Any]) -> list[Evaluation]:
-        claimed: dict[bytes, int] = {}
-        evaluations = []
-        for point, value in zip(points, values, strict=True):
-            row = self.space.to_bytes(point, "a told point")
-            numbers, earlier = self._numbers.get(row, ()), claimed.get(row, 0)
-            if earlier >= len(numbers):
-                raise ValueError(
-                    f"the point {point!r} is not waiting for a value: tell each point once, "
-                    "exactly as ask gave it"
-                )
-            claimed[row] = earlier + 1
-            source = self.run.ledger.pending[numbers[earlier]][1]
-            evaluations.append(evaluation_of(numbers[earlier], source, row, value, point))
-        return evaluations
+    def _is_one(self, points: Any) -> bool:
+        if type(points) is np.ndarray:
+            return points.ndim == len(self.space.shape)
+        return isinstance(points, dict | Mapping) or np.ndim(points) == len(self.space.shape)
+
+    def _evaluation(self, point: Any, value: Any, claimed: dict[bytes, int]) -> Evaluation:
+        """`claimed` counts the earlier points of the same call: a repeat may be among them."""
+        row = self.space.to_bytes(point, "a told point")
+        earlier = claimed[row] = claimed.get(row, -1) + 1
+        try:
+            number = self._numbers[row][earlier]
+        except LookupError:
+            raise ValueError(
+                f"the point {point!r} is not waiting for a value: tell each point once, exactly as "
+                "ask gave it"
+            ) from None
+        return evaluation_of(number, self.run.ledger.pending[number][1], row, value, point)
+
+    def _take(self, evaluation: Evaluation) -> None:
+        waiting = self._numbers.pop(evaluation.row)
+        if len(waiting) > 1:
+            self._numbers[evaluation.row] = waiting[1:]
+        try:
+            if self._journal:
+                self._journal.write(evaluation)
+        finally:
+            self.run.tell(evaluation)

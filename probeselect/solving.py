@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from probeselect.driving import Driver
+from probeselect.driving import Driver, drive_in_sequence
 from probeselect.evaluation.by_row import carrying
 from probeselect.evaluation.evaluator import Evaluator, InProcess
 from probeselect.evaluation.executors import read_executor
@@ -132,7 +132,10 @@ def solve(
             apart = workers > 1 or executor is not None
             evaluator = carrying(start, objective, optimizer.space) if apart else start(objective)
             check_objective(optimizer.run, partial(_evaluate, evaluator))
-            Driver(optimizer, evaluator, watch, asynchronous, objective.batch).run()
+            if apart or objective.batch:
+                Driver(optimizer, evaluator, watch, asynchronous, objective.batch).run()
+            else:
+                drive_in_sequence(optimizer, objective, watch)
     except BaseException as error:
         vars(error)["result"] = optimizer.result()
         raise

@@ -32,6 +32,7 @@ class Watch:
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._callback = None if callback is None else _taking_result(callback)
         self._bar = _bar(self._run.count, self._run.budget.total) if progress else None
+        self.is_watching = bool(progress or callback is not None or time_limit)
         self.reason = ""
 
     def follow(self) -> None:

@@ -44,7 +44,7 @@ class Objective:
             value = self.f(point.copy())
         except self.catch as error:
             return failure(error)
-        return read_outputs(value, point)
+        return float(value) if isinstance(value, float) else read_outputs(value, point)
 
 
 def _each(outputs: Outputs, count: int) -> list[Outputs]:

@@ -39,14 +39,12 @@ class Ledger:
     def unanswered(self) -> list[int]:
         return [number for number in self.pending if number not in self.held]
 
-    def arrive(self, evaluation: Evaluation) -> Iterator[Evaluation]:
-        """The evaluations that take effect now."""
+    def in_order(self, evaluation: Evaluation) -> Iterator[Evaluation]:
+        """Hold an evaluation, and give those that now wait for no earlier one."""
         self.held[evaluation.number] = evaluation
-        number = next(iter(self.pending)) if self.ordered else evaluation.number
-        while number in self.held:
-            del self.pending[number]
-            yield self.held.pop(number)
-            number = next(iter(self.pending), 0) if self.ordered else 0
+        while (oldest := next(iter(self.pending), 0)) in self.held:
+            del self.pending[oldest]
+            yield self.held.pop(oldest)
 
     def release(self) -> Iterator[Evaluation]:
         """The held evaluations, without waiting any longer."""

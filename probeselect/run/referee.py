@@ -44,6 +44,7 @@ class Referee:
         self.traits = frozenset({"noisy", "rough", "loud"} if declared else ())
         self.trials: dict[bytes, Trial] = {}
         self.best: Evaluation | None = None
+        self.reached_target = False
         self.records: deque[Evaluation] = deque(maxlen=ENOUGH)
         self.leader: Trial | None = None
         self.confirmed: Trial | None = None
@@ -59,11 +60,6 @@ class Referee:
     @property
     def answer(self) -> Evaluation | None:
         return self.best if self._mean is None or self._sample_is_clearly_better() else self._mean
-
-    @property
-    def reached_target(self) -> bool:
-        answer = self.answer
-        return answer is not None and self._goal.reached(answer, answer is self._mean)
 
     @property
     def is_sure_of_target(self) -> bool:
@@ -103,16 +99,19 @@ class Referee:
     def take(self, evaluation: Evaluation) -> None:
         if evaluation.source == REPEAT:
             self._take_repeat(evaluation)
+            self._look_at_target()
             return
         rank = self._goal.rank(evaluation)
         if rank < self._best_rank:
             self.best, self._best_rank = evaluation, rank
             self.records.append(evaluation)
+            self._look_at_target()
         if len(self._first) < FIRST_VALUES and rank < FAILED:
             self._first.append(evaluation)
         if (trial := self.trials.get(evaluation.row)) and not trial.sample and not self.noisy:
             trial.sample = evaluation
             self._judge(trial)
+            self._look_at_target()
 
     def adopt(self, evaluation: Evaluation) -> None:
         """Take one from a journal that could not be replayed, and follow the contests it shows."""
@@ -128,6 +127,7 @@ class Referee:
         if self.best and not self.noisy:
             self.best = min([self.best, *evaluations], key=self._goal.rank)
         self._best_rank = self._goal.rank(self.best) if self.best else FAILED
+        self._look_at_target()
 
     def differences(self, first: Array, second: Array) -> Array:
         """How far two rows of outputs lie apart beyond rounding. Residuals count by their sum."""
@@ -138,6 +138,10 @@ class Referee:
             gaps = abs(first - second)
         gaps[1 : 1 + (self._goal.layout.residuals if self._goal.layout else 0)] = 0
         return np.where(gaps > rounding, gaps, 0.0)
+
+    def _look_at_target(self) -> None:
+        answer = self.answer if self._goal.target > -math.inf else None
+        self.reached_target = bool(answer and self._goal.reached(answer, answer is self._mean))
 
     def _take_repeat(self, evaluation: Evaluation) -> None:
         trial = self.trials[evaluation.row]

@@ -32,6 +32,7 @@ class Repeats:
         self._queue: list[bytes] = []
         self._moment: float = FIRST_CHECK
         self._checked_at = 0
+        self._calm_until = 0.0
         self._was_noisy = False
         self._final_for = 0
         self.closing = 1
@@ -50,8 +51,12 @@ class Repeats:
 
     def due(self, limit: int, ending: bool) -> list[bytes]:
         """Up to `limit` rows to repeat now. With `ending`, nothing else is left to evaluate."""
-        if not self._queue and self._active and self._referee.answer:
-            if self._referee.noisy:
+        referee, budget = self._referee, self._budget
+        calm = budget.spent < self._calm_until and budget.left > self.closing + MOST_FINAL
+        if calm and not (ending or self._queue or referee.noisy or referee.reached_target):
+            return []
+        if not self._queue and self._active and referee.answer:
+            if referee.noisy:
                 self._plan_contests(ending)
             else:
                 self._plan_check(ending)
@@ -69,7 +74,7 @@ class Repeats:
 
     def follow(self, row: bytes) -> None:
         """A new point has gone out. In the last round no later one could confirm it."""
-        if self._active and not self._referee.noisy and 0 < self._budget.left < self._twins:
+        if self.closing > 1 and not self._referee.noisy and 0 < self._budget.left < self._twins:
             self._enqueue(self._referee.trial(row), 1)
 
     @property
@@ -78,7 +83,8 @@ class Repeats:
 
     @property
     def _twins(self) -> int:
-        return self.closing if self._budget.total >= ROUNDS_FOR_TWINS * self.closing else 1
+        least = max(LEAST_BUDGET, ROUNDS_FOR_TWINS * self.closing)
+        return self.closing if self._budget.total >= least else 1
 
     @property
     def _final(self) -> int:
@@ -97,11 +103,12 @@ class Repeats:
             if trial and not (self.doubts_answer and trial.told == trial.asked):
                 return
             early = not self._checked_at and 2 * spent >= budget.total
-            stands = spent >= STANDING * max(best.number, self._checked_at, 2 * FIRST_CHECK)
+            standing = STANDING * max(best.number, self._checked_at, 2 * FIRST_CHECK)
+            self._calm_until = min(self._moment, standing)
             # The last moment at which there is still room to measure a noisy answer.
             late = budget.left <= self._final <= (spent - self._checked_at) * LATE_SHARE
             urgent = ending or budget.left <= self._twins or referee.reached_target
-            if not (spent >= self._moment or early or stands or late or urgent):
+            if not (spent >= self._moment or early or spent >= standing or late or urgent):
                 return
         while self._moment <= max(spent, FIRST_CHECK):
             self._moment *= CHECK_SPACING

@@ -93,8 +93,12 @@ class Run:
 
     def tell(self, evaluation: Evaluation) -> None:
         """Take a pending point's evaluation, which the goal has admitted."""
-        for due in self.ledger.arrive(evaluation):
-            self._take(due)
+        if self.ledger.ordered:
+            for due in self.ledger.in_order(evaluation):
+                self._take(due)
+        else:
+            del self.ledger.pending[evaluation.number]
+            self._take(evaluation)
 
     def release(self) -> None:
         """Take the values that are waiting for their turn."""
