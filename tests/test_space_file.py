@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probeselect import Integer, Optimizer, Real
+from probeselect import Categorical, Integer, Optimizer, Real
 from probeselect.cli.space_file import FLAGS, MAX_BYTES, NUMBERS, SpaceFile, read_space_file
 
 SAMPLE = (Path(__file__).parents[1] / "examples/external_program/space.toml").read_text()
@@ -33,6 +33,21 @@ def test_pairs_inline_tables_and_open_sides(read):
     assert read(text) == SpaceFile({"mix": Real(0, 1), "version": Integer(2, 2)}, None, None)
     text = "'größe' = {lower = 0, start = 3, scale = 0.5}"
     assert read(text) == SpaceFile({"größe": Real(0)}, {"größe": 3}, {"größe": 0.5})
+
+
+def test_choices_conditions_steps_and_periods(read):
+    space = read("""
+        model.kind = {choices = ["a", "b", 3, true], start = "b"}
+        mode = {choices = ["x", "y", "z"], when.model.kind = ["a", true]}
+        turn = {lower = 0, upper = 360, step = 90, periodic = true, start = 360, scale = 90}
+    """)
+    assert space.bounds == {
+        "model.kind": Categorical(["a", "b", 3, True]),
+        "mode": Categorical(["x", "y", "z"], when={"model.kind": ["a", True]}),
+        "turn": Real(0, 360, step=90, periodic=True),
+    }
+    assert space.x0 == {"model.kind": "b", "mode": "x", "turn": 0}
+    assert Optimizer(1, **vars(space)).ask() == [{"model.kind": "b", "turn": 0}]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +81,16 @@ def test_a_name_with_dots(read, text):
         ("a = [nan, 1]", "variable 'a': the bound nan"),
         ("a = ['0', '1']", "lower must be a number without quotes"),
         ("a = [false, true]", "lower must be a number, not false; for a switch"),
-        ("a = ['x', 'y', 'z']", "categorical"),
+        ("a = ['x', 'y', 'z']", "a = {choices = [...]}"),
+        ("a = ['x', 'y']", "a = {choices = [...]}"),
+        ("[a]\noptions = ['x', 'y']", "did you mean 'choices'?"),
+        ("a = {choices = 'x, y'}", "choices must be a list"),
+        ("a = {choices = [2020-01-01]}", "a choice must be text in quotes"),
+        ("a = {choices = ['x'], lower = 0}", "lower does not go with choices"),
+        ("a = {choices = ['x'], start = 'y'}", "start is 'y', which is none of its choices"),
+        ("a = {choices = [1], when = 'b = 1'}", "when must be a table"),
+        ("a = {choices = [1], when = {b = 1}}", "unknown variable 'b'"),
+        ("a = {lower = 0, upper = 1, step = 0.5, start = 0.1}", "between two of its steps"),
         ("budget = 500", "budget = 500 is not a variable"),
         (f"a = [0, 1{'0' * 400}]", "upper is too large"),
         ("a = {lower = 0, upper = 1, log = 'false'}", "log must be true or false"),

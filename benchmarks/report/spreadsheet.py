@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -17,7 +19,11 @@ def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
 
     An older file is replaced in one step, so a write that fails leaves it whole.
     """
-    table = frame.map(_inert).rename(columns=_inert)
+    table = frame.rename(columns=_inert)
+    # Mapping a whole table would turn whole numbers with gaps between them into floats.
+    for index in range(table.shape[1]):
+        if (column := table.iloc[:, index]).dtype.kind in "OU":
+            table.isetitem(index, np.fromiter(map(_inert, column), dtype=object))
     if Path(path).exists() and not Path(path).is_file():
         table.to_csv(path, index=False)  # a pipe or a device cannot be replaced
         return

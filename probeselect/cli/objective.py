@@ -11,11 +11,11 @@ from typing import Any
 
 from probeselect.benchmarks.options import imported
 from probeselect.benchmarks.suites import load_suite
-from probeselect.cli.program.command import Command
+from probeselect.cli.program.command import Command, check_scripts
 from probeselect.cli.program.program import GIVE_UP_AFTER, Program, ProgramFailed
 from probeselect.cli.program.template import Template
 from probeselect.cli.program.workspace import DEFAULT_PARENT, Workspace
-from probeselect.cli.space_file import read_space_file
+from probeselect.cli.space_file import completed, read_space_file
 from probeselect.options import MAX_BUDGET, read_count
 from probeselect.problem.variables import MAX_DIMENSION
 
@@ -142,7 +142,10 @@ def _program(arguments: argparse.Namespace, workers: int) -> Subject:
     variables = keywords["bounds"]
     command = Command(arguments.command, list(variables), _workspace(arguments, variables))
     patience = read_count("--give-up-after", patience, MAX_BUDGET)
-    program = Program(command, timeout, patience, workers)
+    check_scripts(arguments.command, variables)
+    program = Program(
+        command, timeout, patience, workers, completed(keywords["x0"] or {}, variables)
+    )
     return Subject(program, keywords | {"catch": (ProgramFailed,)}, threads=True)
 
 

@@ -5,15 +5,19 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from probeselect.cli.program.spelling import as_argument
 from probeselect.cli.program.workspace import Workspace
 from probeselect.cli.space_file import NAME
 from probeselect.options import unknown
+from probeselect.problem.choices import as_text
 
 # Other braces, as in JSON or awk, are left alone.
 PLACEHOLDER = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\{{(?P<name>{NAME})\}}")
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish")
 
 
 class Command:
@@ -46,12 +50,25 @@ class Command:
     def __str__(self) -> str:
         return f"{shlex.join(self._typed)} {self.workspace or ''}".strip()
 
-    def at(self, point: Mapping[str, float]) -> list[str]:
+    def at(self, point: Mapping[str, Any]) -> list[str]:
         """The words to run for a point."""
         return [
             PLACEHOLDER.sub(lambda m: m["literal"] or as_argument(point[m["name"]]), word)
             for word in self._words
         ]
+
+
+def check_scripts(words: Sequence[str], variables: Mapping[str, Any]) -> None:
+    """A choice that is written into a shell's script must stay text there."""
+    for index, (option, script) in enumerate(pairwise(words)):
+        if re.fullmatch("-[a-z]*c", option) and any(Path(w).name in SHELLS for w in words[:index]):
+            for name in (match["name"] for match in PLACEHOLDER.finditer(script)):
+                for text in map(as_text, getattr(variables.get(name), "choices", ())):
+                    if not re.fullmatch(r"[\w@%+=:,./-]+", text):
+                        raise ValueError(
+                            f"the shell would not read the choice {text!r} as one word of text. "
+                            f"Pass it after the script: sh -c '... \"$1\"' sh {{{name}}}"
+                        )
 
 
 def _check_runnable(program: str) -> None:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from probeselect.cli.program.command import Command
 from probeselect.cli.program.folders import Folders, remove
@@ -33,6 +34,7 @@ class Program:
 
     Several threads may call it at once. After `stop`, every call ends its process and
     raises `KeyboardInterrupt`, so that no evaluation that was cut short is recorded as failed.
+    An inactive variable is written as its value in `stand_ins`, so that no argument shifts.
     """
 
     def __init__(
@@ -41,9 +43,10 @@ class Program:
         timeout: float = math.inf,
         give_up_after: int = GIVE_UP_AFTER,
         workers: int = 1,
+        stand_ins: Mapping[str, Any] | None = None,
     ) -> None:
         self.journal_name = str(command)
-        self.last_failure = ""
+        self.last_failure, self._stand_ins = "", dict(stand_ins or {})
         self._workspace = workspace = command.workspace
         self.folders = Folders(workspace.parent, self.journal_name, workers) if workspace else None
         self._stopping = False
@@ -60,7 +63,7 @@ class Program:
             raise KeyboardInterrupt
         if not self._has_worked and self._failures >= self._give_up_after:
             raise GaveUp
-        words = self._command.at(point)
+        words = self._command.at({**self._stand_ins, **point})
         try:
             value = self._in_folder(words, point) if self.folders else self._value(self._run(words))
         except ProgramFailed as failure:
@@ -75,7 +78,8 @@ class Program:
         workspace, folders = self._workspace, self.folders
         assert workspace and folders
         try:
-            inputs = {template.path: template.at(point) for template in workspace.templates}
+            values = {**self._stand_ins, **point}
+            inputs = {template.path: template.at(values) for template in workspace.templates}
         except ValueError as error:
             raise ProgramFailed(error) from None
         folder = folders.new()

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from probeselect import Integer
+from probeselect import Categorical, Integer
 from probeselect.cli.program.spelling import FORMAT, as_field
 from probeselect.cli.space_file import NAME
 
@@ -49,14 +49,14 @@ class Template:
         self._pieces = self._split(data.decode(self._encoding, "surrogateescape"))
         self.names = {piece.name for piece in self._pieces if isinstance(piece, Field)}
 
-    def at(self, point: Mapping[str, float]) -> bytes:
+    def at(self, point: Mapping[str, Any]) -> bytes:
         """The file for a point, or a `ValueError` if a value is too wide for its field."""
         return "".join(
             self._filled(piece, point[piece.name]) if isinstance(piece, Field) else piece
             for piece in self._pieces
         ).encode(self._encoding, "surrogateescape")
 
-    def _filled(self, field: Field, value: float) -> str:
+    def _filled(self, field: Field, value: float | str) -> str:
         try:
             return as_field(value, field.form)
         except ValueError as error:
@@ -89,7 +89,7 @@ class Template:
             piece = match[0][1:-1] if match["literal"] else Field(name, match["form"] or "")
             pieces += [text[done : match.start()], piece]
             done = match.end()
-        for field in {piece for piece in pieces if isinstance(piece, Field) and piece.form}:
+        for field in {piece for piece in pieces if isinstance(piece, Field)}:
             self._check(field)
         return [*pieces, text[done:]]
 
@@ -105,6 +105,11 @@ class Template:
     def _check(self, field: Field) -> None:
         """A format must suit its variable, have room for both bounds and tell them apart."""
         variable = self._variables[field.name]
+        if isinstance(variable, Categorical):
+            self._check_choices(field, list(variable.choices))
+            return
+        if not field.form:
+            return
         kind = int if isinstance(variable, Integer) else float
         sides = (variable.lower, variable.upper)
         ends = {kind(side) for side in sides if side is not None and math.isfinite(side)}
@@ -113,3 +118,15 @@ class Template:
                 f"{self.path}: {{{field.name}:{field.form}}} writes both bounds as "
                 f"{self._filled(field, min(ends)).strip()}, so give it more digits"
             )
+
+    def _check_choices(self, field: Field, choices: list[Any]) -> None:
+        texts = {self._filled(field, choice) for choice in choices}
+        if len(texts) < len(choices):
+            raise ValueError(f"{self.path}: {{{field.name}}} writes two of its choices alike")
+        try:
+            "".join(texts).encode(self._encoding)
+        except UnicodeError:
+            raise ValueError(
+                f"{self.path}: its encoding cannot hold the choices of {field.name!r}, so save it "
+                "as UTF-8"
+            ) from None
