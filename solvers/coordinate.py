@@ -9,6 +9,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from probeselect.solvers.numerics.lines import Lines
 from probeselect.solvers.protocol import Array, Findings, Signals
 from probeselect.solvers.restarting import EPSILON, Restarting
 from probeselect.solvers.traits import Profile
@@ -40,9 +41,7 @@ class CoordinateSearch(Restarting):
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         self.point = self.best_point if findings is not None else self._fresh_point()
         self.lower, self.upper = self.region.window(self.point)
-        # Each line holds its sampled places in order, and their heights above the current point.
-        self.places = [self.point[i : i + 1] for i in range(len(self.point))]
-        self.heights = [np.zeros(1) for _ in self.point]
+        self.lines = Lines(self.point)
         self.rounds = self.idle_rounds = 0
         self.coupling = math.nan
         self.move = math.nan
@@ -60,7 +59,7 @@ class CoordinateSearch(Restarting):
         if self.phase is RoundPhase.JOIN:
             return self.joined[None]
         points = np.tile(self.point, (d, 1))
-        np.fill_diagonal(points, [self._next_place(i) for i in range(d)])
+        np.fill_diagonal(points, self._next_places())
         return points
 
     def _update(self, values: Array) -> None:
@@ -83,49 +82,25 @@ class CoordinateSearch(Restarting):
         self.phase = RoundPhase.SAMPLE
         self.stalled = self.value == math.inf or (self.searches == 1 and self.coupling > COUPLED)
 
-    def _next_place(self, i: int) -> float:
-        places, heights = self.places[i], self.heights[i]
-        lower, upper = self.lower[i], self.upper[i]
+    def _next_places(self) -> Array:
+        lines, lower, upper = self.lines, self.lower, self.upper
         if self.rounds < 2:
-            return float(lower + (upper - lower) * (self.rounds + self.rng.random()) / 2)
-        finite = heights[np.isfinite(heights)]
-        typical = np.sort(finite)[len(finite) // 2] or finite.max()
-        # A failed point counts as a high one, so that its neighbourhood is not shut out.
-        heights = np.minimum(heights, 4 * finite.max()) / typical if typical else np.sign(heights)
-        if heights[0] == 0 and places[0] > lower:
-            return float(lower)
-        if heights[-1] == 0 and places[-1] < upper:
-            return float(upper)
-        if len(places) > 2 and self.rounds % GLOBAL_EVERY:
-            # The lowest of the parabolas through three neighbours that bracket a dip.
-            gaps = places[1:] - places[:-1]
-            slopes = (heights[1:] - heights[:-1]) / gaps
-            bends = (slopes[1:] - slopes[:-1]) / (gaps[1:] + gaps[:-1])
-            shifts = -(slopes[:-1] / bends + gaps[:-1]) / 2
-            bottoms = heights[1:-1] - bends * shifts**2
-            bottoms = np.where((slopes[:-1] < 0) & (slopes[1:] >= 0), bottoms, np.inf)
-            k = bottoms.argmin()
-            if bottoms[k] * typical < -8 * EPSILON * abs(self.value):
-                wide = gaps[k + 1] if gaps[k + 1] > gaps[k] else -gaps[k]
-                lopsided = abs(wide) > 20 * min(gaps[k], gaps[k + 1]) and self.rounds % 2
-                return float(places[k + 1] + (0.1 * wide if lopsided else shifts[k]))
-        # The interval in which the gentlest parabola would dip below the best value.
-        edges = np.concatenate([[2 * lower - places[0]], places, [2 * upper - places[-1]]])
-        roots = np.sqrt(np.concatenate([heights[:1], heights, heights[-1:]]) + AMBITION)
-        ease = (edges[1:] - edges[:-1]) / (roots[1:] + roots[:-1])
-        ease[[0, -1]] /= 2
-        k = ease.argmax()
-        return float(edges[k] + edges[k + 1]) / 2
+            return lower + (upper - lower) * (self.rounds + self.rng.random(len(lower))) / 2
+        heights, typical = lines.scaled()
+        places = lines.openings(heights + AMBITION, lower, upper)
+        if heights.shape[1] > 2 and self.rounds % GLOBAL_EVERY:
+            dips, bottoms = lines.dips(heights, cutting=self.rounds % 2 == 1)
+            places = np.where(bottoms * typical < -8 * EPSILON * abs(self.value), dips, places)
+        # A line that is lowest at an end tries the bound there first.
+        places = np.where(
+            (lines.last(heights) == 0) & (lines.last(lines.places) < upper), upper, places
+        )
+        return np.where((heights[:, 0] == 0) & (lines.places[:, 0] > lower), lower, places)
 
     def _sampled(self, values: Array) -> None:
         self.rounds += 1
         tried, changes = self.asked.diagonal(), values - self.value
-        for i, (place, change) in enumerate(zip(tried, changes, strict=True)):
-            places, heights = self.places[i], self.heights[i]
-            k = places.searchsorted(place)
-            after = k + (k < len(places) and places[k] == place)
-            self.places[i] = np.concatenate([places[:k], [place], places[after:]])
-            self.heights[i] = np.concatenate([heights[:k], [change], heights[after:]])
+        self.lines.add(tried, changes)
         self.helped = changes < 0
         self.changes = changes
         self.single = self.asked[values.argmin()], float(values.min())
@@ -147,13 +122,9 @@ class CoordinateSearch(Restarting):
     def _move(self, point: Array, value: float, error: float = 0.0) -> None:
         gain = self.value - value
         moved = point != self.point
-        doubt = max(min(error, gain), self.coupling * gain)
-        for i in range(len(point) if gain else 0):
-            here = self.places[i] == point[i]
-            heights = np.where(here, 0.0, self.heights[i] - self.heights[i][here])
+        if gain:
             # Where variables interact, a move makes the low samples of other lines unreliable.
-            keep = here | (heights > doubt)
-            self.places[i], self.heights[i] = self.places[i][keep], heights[keep]
+            self.lines.move_to(point, doubt=max(min(error, gain), self.coupling * gain))
         if moved.any():
             self.move = float(np.linalg.norm(point - self.point))
             lower, upper = self.region.window(point)
