@@ -57,7 +57,7 @@ class Forest:
         self._feature = np.maximum(feature, 0).astype(np.intp)
         self._children = children.ravel()
         self._leaf_row = np.cumsum(leaf) - 1
-        self._depth = _depth(self._roots, children, leaf)
+        _check_depth(self._roots, children, leaf)
 
     @classmethod
     def from_sklearn(cls, model: Any) -> "Forest":
@@ -106,12 +106,17 @@ class Forest:
         if table.shape[1] != self.inputs:
             raise ValueError(f"This forest takes {self.inputs} inputs, not {table.shape[1]}.")
         cells = table.ravel()
-        starts = self.inputs * np.arange(len(table))[:, None]
-        nodes = np.broadcast_to(self._roots, (len(table), len(self._roots)))
-        for _ in range(self._depth):
-            goes_right = cells[starts + self._feature[nodes]] > self._threshold[nodes]
-            nodes = self._children[2 * nodes + goes_right]
-        predictions: Array = self._values[self._leaf_row[nodes]]
+        starts = np.repeat(self.inputs * np.arange(len(table)), len(self._roots))
+        nodes = np.tile(self._roots, len(table))
+        # Each row walks down each tree, until a leaf sends it to itself.
+        walking = np.arange(len(nodes))
+        while len(walking):
+            at = nodes[walking]
+            goes_right = cells[starts[walking] + self._feature[at]] > self._threshold[at]
+            nodes[walking] = reached = self._children[2 * at + goes_right]
+            walking = walking[reached != at]
+        leaves = self._leaf_row[nodes].reshape(len(table), len(self._roots))
+        predictions: Array = self._values[leaves]
         return predictions
 
     def predict(self, rows: ArrayLike) -> Array:
@@ -125,10 +130,12 @@ def compact(integers: NDArray[Any]) -> NDArray[Any]:
     return integers.astype(np.min_scalar_type(-int(integers.max(initial=0)) - 1))
 
 
-def _depth(roots: NDArray[np.intp], children: NDArray[np.intp], leaf: NDArray[np.bool_]) -> int:
+def _check_depth(
+    roots: NDArray[np.intp], children: NDArray[np.intp], leaf: NDArray[np.bool_]
+) -> None:
     level = roots
-    for depth in range(MAX_DEPTH + 1):
+    for _ in range(MAX_DEPTH + 1):
         level = np.unique(children[level[~leaf[level]]])
         if not level.size:
-            return depth
+            return
     raise ValueError(f"a tree is more than {MAX_DEPTH} levels deep")

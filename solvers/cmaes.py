@@ -65,6 +65,8 @@ class CMAES(Generational):
             "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
         }
         self.strategy = cma.CMAEvolutionStrategy(np.zeros(self.region.dimension), step, options)
+        # `tell` stops a clock that `ask` would have made.
+        self.strategy.timer = cma.utilities.utils.ElapsedWCTime()
         self.samples: list[Array] = []
         self._reset_watch(30 + 30 * self.region.dimension / size)
 
@@ -95,8 +97,9 @@ class CMAES(Generational):
 
     def _propose(self) -> Array:
         if not self.samples:
-            self.samples = self.strategy.ask()
-            self.unclipped = self._to_points(np.array(self.samples))
+            # `ask` would only add a copy of each sample to an archive, which nothing here reads.
+            samples = self.strategy.ask_geno()
+            self.samples, self.unclipped = list(samples), self._to_points(samples)
         return self.unclipped
 
     def _update(self, values: Array) -> None:
@@ -108,7 +111,7 @@ class CMAES(Generational):
         if self._degenerate():
             self.stalled = True
         else:
-            self.strategy.tell(self.samples, self._ranks(values).tolist())
+            self.strategy.tell(self.samples, self._ranks(values).tolist(), check_points=False)
             self.samples = []
 
     def _ranks(self, values: Array) -> Array:

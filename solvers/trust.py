@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from probeselect.solvers.local import Local
-from probeselect.solvers.numerics.interpolation import Model, interpolate
+from probeselect.solvers.numerics.interpolation import Model, eigen, interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.protocol import Array
 from probeselect.solvers.restarting import EPSILON, ranks, reach
@@ -120,7 +120,7 @@ class TrustRegion(Local):
         """Choose the next point and reshape the region. Returns how much the model varies in it."""
         centre, inverse = self.search_point, np.asarray(np.linalg.inv(self.frame), dtype=float)
         model = self._fit(centre, inverse)
-        bends, axes = np.linalg.eigh(model.hessian)
+        bends, axes = eigen(model.hessian)
         frame, inverse, slopes = self.frame @ axes, axes.T @ inverse, model.gradient @ axes
         steepness = math.sqrt(slopes @ slopes)
         variation = steepness + float(np.abs(bends).sum()) / len(bends)

@@ -29,6 +29,14 @@ class Model:
     blind_spot: Array
 
 
+def eigen(symmetric: Array) -> tuple[Array, Array]:
+    """As `np.linalg.eigh`, whose checks take longer than the work on a small matrix."""
+    values, vectors, failed = library("scipy.linalg.lapack").dsyevd(symmetric, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("the eigenvalues did not converge")
+    return values, np.ascontiguousarray(vectors)
+
+
 def interpolate(steps: Array, changes: Array, hessian: Array) -> Model:
     """Fit the changes in value at these steps from the best point, starting from a Hessian."""
     count, d = steps.shape
@@ -40,12 +48,12 @@ def interpolate(steps: Array, changes: Array, hessian: Array) -> Model:
     kernel *= 1 + (CUBIC * steps) @ steps.T
     kernel += RESCALING
     kernel.flat[:: count + 1] += REMAINDER * squares + NUGGET * (1 + squares**-2)
-    sides = np.column_stack([steps, residuals]) / squares[:, None]
+    sides = np.concatenate([steps, residuals[:, None]], axis=1) / squares[:, None]
     _, solved, failed = library("scipy.linalg.lapack").dposv(kernel.T, sides, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("the points do not determine a model")
     normal = sides[:, :d].T @ solved
-    precisions, axes = np.linalg.eigh(normal[:, :d])
+    precisions, axes = eigen(normal[:, :d])
     gradient = axes @ (normal[:, d] @ axes / (np.maximum(precisions, 0) + NUGGET))
     weights = solved[:, d] - solved[:, :d] @ gradient
     hessian = hessian + 2 * (directions.T * weights) @ directions
