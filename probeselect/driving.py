@@ -1,7 +1,7 @@
 """The loop of `solve`: ask, evaluate and tell, in rounds or as workers come free."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from probeselect.evaluation.evaluator import Evaluator
@@ -16,7 +16,8 @@ ROUND_DEPTH = 4
 
 def drive_in_sequence(optimizer: Optimizer, objective: Objective, watch: Watch) -> None:
     """With one point at a time in this process, there is nothing to wait for or to finish."""
-    referee, rests = optimizer.run.referee, []
+    referee = optimizer.run.referee
+    rests: list[Iterator[Any]] = []
     while not (optimizer.done or watch.reason):
         # A value that claims the target is repeated before the rest of its batch is run.
         if not rests or referee.reached_target:

@@ -56,7 +56,8 @@ Entry = Start | Ask | Evaluation
 def encode(entry: Header | Entry) -> bytes:
     if isinstance(entry, Evaluation):
         fields = {"n": entry.number, "solver": entry.source, "fun": _plain(entry.value)}
-        fields["x"] = [x if x == x else None for x in array("d", entry.row)]
+        row = array("d", entry.row).tolist()
+        fields["x"] = [x if x == x else None for x in row] if math.isnan(sum(row)) else row
         if entry.error:
             fields["error"] = entry.error
         if entry.outputs:

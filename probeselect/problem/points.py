@@ -25,6 +25,8 @@ class Points:
     def __init__(self, declared: Declared) -> None:
         self._variables, self._names, self.shape, self._labels = declared
         self._categorical = [i for i, variable in enumerate(self._variables) if variable.choices]
+        # Any other variable is always there, and its value is its number.
+        self._special = [i for i, v in enumerate(self._variables) if v.integer or v.when]
         kinds = {
             _kind(value)
             for variable in self._variables
@@ -33,12 +35,9 @@ class Points:
         self._dtype = object if object in kinds else float if float in kinds else np.int64
 
     def write(self, rows: Array) -> Any:
-        variables, names = self._variables, self._names
-        if names is not None:
-            return [
-                {n: v.value(x) for n, v, x in zip(names, variables, row, strict=True) if x == x}
-                for row in rows.tolist()
-            ]
+        variables = self._variables
+        if self._names is not None:
+            return [self._as_dict(self._names, row) for row in rows.tolist()]
         points = rows.astype(self._dtype)
         for index in range(len(variables)) if self._dtype is object else self._categorical:
             for place, number in enumerate(rows[:, index].tolist()):
@@ -60,13 +59,8 @@ class Points:
                 elif choices and value is not _Missing:
                     found = choices.index(value)
                     values[index] = NO_CHOICE if found is None else found
-        if isinstance(values, list) and (self._names or self._categorical):
-            # pandas has a NaN of its own for whole numbers.
-            values = [
-                math.nan if v is _Missing or type(v).__name__ == "NAType" else v for v in values
-            ]
         try:
-            row = np.array(values, dtype=float, ndmin=1)
+            row = _numbers(values, gaps=bool(self._names or self._categorical))
         except (TypeError, ValueError):
             raise ValueError(f"{what} must hold numbers, not {point!r}") from None
         return self._flat(row, what)
@@ -79,9 +73,20 @@ class Points:
             return [point] if self._categorical and np.isscalar(point) else point
         if self._names is None:
             raise ValueError(f"{what} is a dict, so bounds must be a dict with the same names")
+        if list(point) == self._names:
+            return list(point.values())
         for name in point.keys() - self._names:
             raise ValueError(f"{what} has the unknown variable {name!r}")
         return [point.get(name, _Missing) for name in self._names]
+
+    def _as_dict(self, names: list[Any], row: list[float]) -> dict[Any, Any]:
+        point = dict(zip(names, row, strict=True))
+        for index in self._special:
+            if math.isnan(row[index]):
+                del point[names[index]]
+            else:
+                point[names[index]] = self._variables[index].value(row[index])
+        return point
 
     def _by_label(self, series: Any, what: str) -> Any:
         own, values = list(series.index), series.tolist()
@@ -107,6 +112,18 @@ class Points:
             cause = f"{self._variables[row.size].label} has none" if short else "that is too many"
             raise ValueError(f"{what} has {row.size} values for {count} variables: {cause}")
         return row.ravel()
+
+
+def _numbers(values: Any, gaps: bool) -> Array:
+    """With `gaps`, a list may have missing values, which become NaN."""
+    try:
+        return np.array(values, dtype=float, ndmin=1)
+    except TypeError:
+        if not (gaps and isinstance(values, list)):
+            raise
+    # pandas has a NaN of its own for whole numbers.
+    filled = [math.nan if v is _Missing or type(v).__name__ == "NAType" else v for v in values]
+    return np.array(filled, dtype=float, ndmin=1)
 
 
 def _kind(value: Any) -> type:

@@ -83,7 +83,6 @@ class History:
     def __init__(self, recorder: HistoryRecorder) -> None:
         self._recorder, self._count = recorder, len(recorder.values)
         self.names = recorder.names
-        self.choices = [v.choices and list(v.choices.values) for v in recorder.variables]
 
     def __len__(self) -> int:
         return self._count
@@ -95,6 +94,10 @@ class History:
     def x(self) -> Array:
         dimension = len(self._recorder.variables)
         return np.asarray(self._recorder.rows[: self._count * dimension]).reshape(-1, dimension)
+
+    @cached_property
+    def choices(self) -> list[list[Any] | None]:
+        return [list(v.choices.values) if v.choices else None for v in self._recorder.variables]
 
     @cached_property
     def fun(self) -> Array:
