@@ -16,7 +16,7 @@ from probeselect.solvers.streaming import Streaming
 from probeselect.solvers.traits import Profile
 
 # A wide first step sees past small ripples. One that takes over starts no narrower than this.
-FIRST_RADIUS, LEAST_RADIUS = 0.3, 0.03
+FIRST_RADIUS, LEAST_RADIUS = 0.35, 0.03
 # This share of the restarts hop about this far from the best point, and the rest go anywhere.
 HOPS, HOP = 0.5, 0.3
 SCREENED = 0.0

@@ -10,7 +10,7 @@ from probeselect.solvers.protocol import Array, Region
 from probeselect.solvers.restarting import reach
 
 # Longer steps leap past basins: in ranges of a variable, and in factors of e for a bent one.
-LONGEST_AXIS, LONGEST_LEAP = 0.7, 1.8
+LONGEST_AXIS, LONGEST_LEAP = 0.7, 2.5
 # Beyond this ratio of its axes, rounding would hide the short ones.
 LONGEST_RATIO = 1e9
 # Each reshaping goes this share of the way. Curvature is known only along recent steps, so a

@@ -26,9 +26,9 @@ GROW, SHRINK, EASE, PLUNGE = 2.0, 0.6, 0.75, 0.4
 # Slopes are in doubt, or unknown, when their error is this many times the curvature.
 DOUBT, IGNORANCE = 0.7, 30.0
 # A failed step mends the model where it matters, so a probe waits for this many in a row.
-MISSES = 3
+MISSES = 5
 # The length of a probe in radii: short enough to give a slope, and long enough for rough values.
-PROBE = 0.22
+PROBE = 0.3
 # Further workers probe around the step, not the centre, while steps gain this share of their due.
 AHEAD = 0.3
 # A gain below this share of the value, or a step below this length, is mostly rounding.
@@ -44,7 +44,7 @@ FORGET = 0.6
 # is done after CASH evaluations a variable and at each doubling, as well as at the end.
 RESTORATIONS, CASH = 3, 6
 # Steps aim this many standard errors inside the constraints, and those last steps more.
-CAUTION, LAST_CAUTION = 1.3, 2.0
+CAUTION, LAST_CAUTION = 1.0, 2.0
 # An equality that is missed by this distance holds for any user.
 CLOSE_ENOUGH = 1e-8
 # The run keeps back about this much of the budget, to confirm its answer.

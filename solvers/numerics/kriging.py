@@ -19,7 +19,7 @@ CONVICTION, PULL = 0.6, 0.2
 # Noise never falls below rounding, from where it can grow again.
 LEAST_NOISE = 1e-16
 # Noise changes by at most this factor a step, and fades by the other unless points keep showing it.
-NOISE_RATE, NOISE_DECAY = 30.0, 0.4
+NOISE_RATE, NOISE_DECAY = 30.0, 0.2
 # Keep coinciding points, and directions without any point, from making the systems singular.
 NUGGET, RIDGE = 1e-11, 1e-8
 

@@ -16,7 +16,7 @@ SURPLUS, MOST_POINTS, MOST_NUMBERS = 2.0, 90, 10**7
 # wall, say little about the centre.
 WILD = 3.0
 # The other warp takes over when its log-likelihood is higher by this much.
-EVIDENCE = 0.5
+EVIDENCE = 0.3
 
 
 class Modeller:
@@ -50,6 +50,9 @@ class Modeller:
         others = lengths > 0
         changes, lengths = self.rows[others] - row, lengths[others]
         wildness = np.linalg.norm(changes * self._gauge, axis=1) / (lengths + lengths**2)
+        if len(wildness):
+            # If nearly all seem wild, it is the last model that was wrong.
+            wildness /= max(np.sort(wildness)[: len(chart.centre) // 2 + 1][-1], 1)
         distrust = np.minimum(lengths * wildness / WILD, 1e30) ** 4 * (wildness > 1)
         return Kriging(steps[others], self.variances, distrust), self.points[others], changes
 

@@ -12,7 +12,7 @@ from probeselect.solvers.numerics.walls import Walls
 from probeselect.solvers.protocol import Array
 
 # The model is not exact enough to repay more iterations, or changes below this share of the step.
-MOST_ITERATIONS, SETTLED = 3, 0.05
+MOST_ITERATIONS, SETTLED = 4, 0.05
 BACKTRACKS = 4
 # The share of the radius that may go to reaching feasibility. The rest serves the objective.
 NORMAL_SHARE = 0.8

@@ -9,7 +9,7 @@ from probeselect.solvers.protocol import Array, Region
 
 # Below this share of its start a variable is linear again, so that it can reach zero; and below
 # the larger share, if nothing says that it keeps its sign.
-KNEE, OPEN_KNEE = 0.01, 0.1
+KNEE, OPEN_KNEE = 0.01, 0.05
 # This many ranges from zero, a logarithm is as good as linear.
 FAR_FROM_ZERO = 10.0
 
@@ -33,8 +33,8 @@ class Warp:
         size = np.abs(region.start - zero)
         gap = np.maximum(region.lower - zero, zero - region.upper)
         # The region is wider than the bounds by rounding error.
-        signed, apart = gap > -1e-9, gap > 1e-9
-        knee = np.where(apart, gap / 3, np.where(signed, KNEE, OPEN_KNEE) * size)
+        signed = gap > -1e-9
+        knee = np.maximum(gap / 3, np.where(signed, KNEE, OPEN_KNEE) * size)
         able = (signed | np.isinf(gap)) & (knee > 0) & (region.grain == 0) & (size < FAR_FROM_ZERO)
         # It starts bent where the bounds say that every sign is kept.
         bent = able & signed[able].all()
