@@ -40,7 +40,7 @@ class CoordinateSearch(Restarting):
 
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         self.point = self.best_point if findings is not None else self._fresh_point()
-        self.lower, self.upper = self.region.window(self.point)
+        self.lower, self.upper = self.region.window(self.point, self.stretch)
         self.lines = Lines(self.point)
         self.rounds = self.idle_rounds = 0
         self.coupling = math.nan
@@ -127,15 +127,20 @@ class CoordinateSearch(Restarting):
             self.lines.move_to(point, doubt=max(min(error, gain), self.coupling * gain))
         if moved.any():
             self.move = float(np.linalg.norm(point - self.point))
-            lower, upper = self.region.window(point)
-            self.lower, self.upper = np.minimum(self.lower, lower), np.maximum(self.upper, upper)
+            self._cover(*self.region.window(point))
         self.point, self.value = point, value
         self.gains += gain
         self.idle_rounds = 0 if gain > AMBITION * self.gains else self.idle_rounds + 1
+        if self.idle_rounds == GLOBAL_EVERY:
+            # The neighbourhood has had its chance, so the lines now span the box.
+            self._cover(*self.region.window(point, np.where(self.region.plausible, np.inf, 1)))
         patience = COUPLED_PATIENCE if self.coupling > 10 * COUPLED else PATIENCE
         self.stalled = self.idle_rounds > patience or self.rounds > MOST_ROUNDS
         self.stalled |= self.searches == 1 and self.coupling > 10 * COUPLED
         self.phase = RoundPhase.SAMPLE
+
+    def _cover(self, lower: Array, upper: Array) -> None:
+        self.lower, self.upper = np.minimum(self.lower, lower), np.maximum(self.upper, upper)
 
     def signals(self) -> Signals:
         return super().signals()._replace(converged=self.coupling <= COUPLED or self.searches > 1)

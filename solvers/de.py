@@ -31,7 +31,7 @@ class DE(Generational):
         if self.values is None:
             return self.members
         trials = self._trials(self.values)
-        if np.isinf(self.region.upper - self.region.lower).any():
+        if self.region.far.any():
             # On a long slope DE contracts and creeps. The worst member scouts farther out.
             trials[-1] = self.region.sample(self.rng, 1, self.members[0])[0]
         inside = self.region.clip(trials)

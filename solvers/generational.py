@@ -49,7 +49,7 @@ class Generational(Restarting):
         if lead and findings is not None and findings.warm and findings.shape is not None:
             normal = self.rng.standard_normal((size, self.region.dimension))
             return self.region.clip(self.best_point + normal @ findings.shape.T)
-        return self.region.sample(self.rng, size, self.best_point)
+        return self.region.sample(self.rng, size, self.best_point, self.stretch)
 
     def _first_generation(self, size: int, findings: Findings | None, lead: bool) -> Array:
         points = self._scatter(size, findings, lead)

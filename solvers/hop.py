@@ -19,7 +19,7 @@ class BasinHopping(BFGS):
         if self.best_value == math.inf:
             return super()._starting_points()
         count, d = self.region.width, self.region.dimension
-        goals = self.region.sample(self.rng, count, self.best_point)
+        goals = self.region.sample(self.rng, count, self.best_point, self.stretch)
         if self.rng.random() < 0.5:
             # A few variables jump anywhere, as when one particle or one peak is misplaced.
             moved = self.rng.permutation(d) <= self.rng.integers(min(MOST_MOVED, d))

@@ -33,7 +33,7 @@ class Local(Restarting):
         count = 1 + SCREENED * self.region.dimension * (not self._at_outset)
         # On open sides, the best point may have run far off into a dead end.
         around = self.best_point if self.rng.random() < 0.5 else self.region.start
-        points = self.region.sample(self.rng, self.region.fill(count), around)
+        points = self.region.sample(self.rng, self.region.fill(count), around, self.stretch)
         points[0] = self._fresh_point()
         return points
 

@@ -147,7 +147,8 @@ class OutputTrustRegion(Streaming):
             point = best + HOP * reach(best) * rng.standard_normal(region.dimension)
         else:
             # On open sides, the best point may have run far off into a dead end.
-            point = region.sample(rng, 1, best if rng.random() < 0.5 else region.start)[0]
+            around = best if rng.random() < 0.5 else region.start
+            point = region.sample(rng, 1, around, region.stretch(rng) if self.visited else 1.0)[0]
         return region.snap(region.clip(point))
 
     def _descend(self, value: float, point: Array, row: Array, radius: float) -> None:

@@ -29,7 +29,7 @@ class Neighbour:
     def ask(self) -> Array:
         region, rng = self._region, self._rng
         if self.stalled:
-            self._asked = region.sample(rng, 1, self._best_point)
+            self._asked = region.sample(rng, 1, self._best_point, region.stretch(rng))
             return self._asked
         point = region.snap(self._best_point).copy()
         moved = rng.permutation(np.flatnonzero(region.active(point[None])[0]))[: rng.geometric(0.5)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -14,6 +15,10 @@ Array = NDArray[np.float64]
 FIRST_STEP = 0.2
 # Where an open side ends in practice, so that squared distances cannot overflow.
 HORIZON = 1e100
+# A bound is part of the start's neighbourhood within this many units of it.
+NEAR_SIDE = 1.5
+# A box of more units than this is taken to mean "anything", and is reached only by degrees.
+PLAUSIBLE_SPAN, LONGEST_STRETCH = 1e4, 1e9
 # "Lately", in evaluations a variable: several steps of any solver.
 STRIDE_EVALUATIONS = 10
 # Searches that converge to one optimum end about this near to each other.
@@ -46,10 +51,10 @@ class Limits(Protocol):
 
 @dataclass(frozen=True)
 class Region:
-    """The search space in normalised coordinates, where a variable's range is about 1.
+    """The search space in normalised coordinates, where a variable's range or size is about 1.
 
-    `lower` and `upper` may be infinite. `grain` is the spacing of each integer variable and 0 for
-    a real one. `width` evaluations run at once, so a batch of fewer points saves no time.
+    `lower` and `upper` may be far off or infinite. `grain` is the spacing of each integer variable
+    and 0 for a real one. `width` evaluations run at once, so a batch of fewer points saves no time.
     If `guessed`, the start is the user's guess or the best of an earlier run.
     `zero` is where each variable is 0 in the user's units, or NaN if it is periodic or logarithmic.
 
@@ -96,18 +101,45 @@ class Region:
     def active(self, points: Array) -> NDArray[np.bool_]:
         return self.lattice.active(points) if self.lattice else np.ones(points.shape, dtype=bool)
 
-    def window(self, around: Array) -> tuple[Array, Array]:
-        """A finite box to sample from. Open sides reach out in step with the distance travelled."""
-        reach = np.minimum(0.5 + np.abs(around - self.start), HORIZON)
-        lower = np.where(np.isfinite(self.lower), self.lower, around - reach)
-        upper = np.where(np.isfinite(self.upper), self.upper, around + reach)
-        # A periodic variable has a period of room on each side, which holds nothing new.
-        return (lower, upper) if self.period is None else (lower + self.period, upper - self.period)
+    @cached_property
+    def sides(self) -> Array:
+        """The bounds as rows, less a periodic variable's room, which holds nothing new."""
+        room = 0.0 if self.period is None else self.period
+        return np.array([self.lower + room, self.upper - room])
 
-    def sample(self, rng: np.random.Generator, count: int, around: Array) -> Array:
+    @cached_property
+    def far(self) -> NDArray[np.bool_]:
+        """Which `sides` are open, or beyond the start's neighbourhood."""
+        return np.asarray(np.abs(self.sides - self.start) > NEAR_SIDE)
+
+    @property
+    def plausible(self) -> NDArray[np.bool_]:
+        """Which variables have a range that is worth searching whole."""
+        return self.upper - self.lower < PLAUSIBLE_SPAN
+
+    def window(self, around: Array, stretch: Array | float = 1.0) -> tuple[Array, Array]:
+        """A finite box to sample from.
+
+        Far sides reach out in step with the distance travelled, times `stretch`.
+        """
+        reach = np.minimum(stretch * (0.5 + np.abs(around - self.start)), HORIZON)
+        ends = self.clip(np.array([around - reach, around + reach]))
+        lower, upper = np.where(self.far, ends, self.sides)
+        return lower, upper
+
+    def sample(
+        self, rng: np.random.Generator, count: int, around: Array, stretch: Array | float = 1.0
+    ) -> Array:
         """Uniform points in the window."""
-        lower, upper = self.window(around)
+        lower, upper = self.window(around, stretch)
         return self.clip(lower + (upper - lower) * rng.random((count, self.dimension)))
+
+    def stretch(self, rng: np.random.Generator) -> Array | float:
+        """For a restart's window: as often as not, far wider, and the whole of a plausible box."""
+        if not self.far.any() or rng.random() < 0.5:
+            return 1.0
+        heavy_tailed = min((1 - rng.random()) ** -2, LONGEST_STRETCH)
+        return np.where(self.plausible, np.inf, heavy_tailed)
 
 
 @runtime_checkable

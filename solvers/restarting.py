@@ -61,6 +61,7 @@ class Restarting(ABC):
         self.search_point, self.search_value = region.start, math.inf
         self.basins = np.empty((0, region.dimension))
         self.noise = 0.0
+        self.stretch: Array | float = 1.0
         self.asked = np.empty((0, region.dimension))
 
     def ask(self) -> Array:
@@ -116,6 +117,9 @@ class Restarting(ABC):
         self.search_point, self.search_value = self.best_point, math.inf
         if lead:
             self.search_value = self.best_value
+        # The start's neighbourhood comes first, and the rest of a wide region later.
+        later = self.searches or (findings is not None and len(findings.basins))
+        self.stretch = self.region.stretch(self.rng) if later else 1.0
         self._begin(findings, lead)
         self.searches += 1
 
@@ -127,7 +131,7 @@ class Restarting(ABC):
         """The region's start at first, and later a random point away from the known basins."""
         if self._at_outset:
             return self.region.start
-        draws = self.region.sample(self.rng, RESTART_DRAWS, self.best_point)
+        draws = self.region.sample(self.rng, RESTART_DRAWS, self.best_point, self.stretch)
         if not len(self.basins):
             return np.array(draws[0])
         distances = np.linalg.norm(draws[:, None] - self.basins, axis=2).min(axis=1)

@@ -39,6 +39,9 @@ class Known:
         countable = space.integer[space.free].all()
         self._listable = countable and math.prod(self._counts) <= LISTED_POINTS
 
+    def rescale(self, space: Space) -> None:
+        self._space = space
+
     def add(self, evaluation: Evaluation) -> None:
         self.awaited.pop(evaluation.row, None)
         if evaluation.row not in self.evaluations:

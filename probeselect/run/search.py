@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import Goal
 from probeselect.problem.outputs import layout_of
-from probeselect.problem.projection import Projector
-from probeselect.problem.repair import first_feasible
+from probeselect.problem.space import Space
 from probeselect.problem.task import Task
 from probeselect.problem.values import agree
 from probeselect.run.conductor import Conductor
 from probeselect.run.known import Exhausted, Known
 from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
+from probeselect.run.placing import place
 from probeselect.run.repair import Repair
+from probeselect.run.scout import SCOUT, Scout
+from probeselect.run.sizing import Sizer
+from probeselect.run.survey import SCALE
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.protocol import Array, Region, Samples
 
@@ -27,6 +31,8 @@ MOST_KNOWN = 256
 CONFIRMED = 1e-9
 # Penalties are reviewed whenever the run has grown by this factor.
 REVIEW_SPACING = 1.25
+# A point this many units from the best one says nothing of its neighbourhood.
+FAR_OFF = 10.0
 
 
 class Search:
@@ -45,34 +51,26 @@ class Search:
         ledger: Ledger,
         earlier: Sequence[Evaluation],
     ) -> None:
-        self._goal, self._ledger, self._space = goal, ledger, task.space
+        self._task, self._seed, self._goal, self._ledger = task, seed, goal, ledger
         self._warm = () if earlier else task.warm_start
-        region = self._space.region(stream(seed, "start"), width)
-        self._projector = (
-            Projector(task.constraints, self._space, region) if task.constraints else None
-        )
-        self._feasible = True
-        if self._projector and not earlier:
-            start, self._feasible = first_feasible(
-                self._projector, region, stream(seed, "feasible")
-            )
-            region = replace(region, start=start)
+        region = self._enter(task.space, width, earlier[-1].row if earlier else None)
+        watched = any(map(Sizer.watches, self._space.axes))
+        self._sizer = Sizer(self._space.axes, goal, ledger.budget) if watched else None
+        self._scout = Scout(stream(seed, SCOUT)) if region.far.any() and not earlier else None
         guessed = not earlier and (region.guessed or not region.dimension)
         self._opening = [Batch(region.start[None], GUESS)] if guessed else []
-        if before := earlier or self._warm:
-            region = replace(region, start=self._coordinates(before[-1:])[0], guessed=True)
+        if earlier:
+            region = replace(region, guessed=True)
+        elif self._warm:
+            region = replace(region, start=self._coordinates(self._warm[-1:])[0], guessed=True)
             self._opening = [b for b in self._opening if (b.points != region.start).any()]
-            self._opening += [Batch(region.start[None], WARM_START)] if self._warm else []
-        self.region = region = replace(region, limits=self._projector)
-        self._repair = self._projector and Repair(self._projector, region.start)
-        # With every variable fixed no solver is asked, but they cannot be built on no variables.
-        roomy = region if region.dimension else Region.cube(1)
+            self._opening += [Batch(region.start[None], WARM_START)]
+        elif self._sizer and self._sizer.wants_start and not guessed:
+            self._opening = [Batch(region.start[None], SCALE)]
         traits = task.traits | ({"parallel"} if width > 1 else set())
-        self.conductor = Conductor(task.selector, roomy, seed, ledger.budget, traits)
-        self._neighbour = Neighbour(roomy, stream(seed, NEIGHBOUR))
+        self._settle(region, traits)
         self._integer = "integer" in traits
         self._known: Known | None = Known(self._space)
-        self._start_row = self._space.to_rows(region.start[None]).tobytes()
         self._patience = MOST_KNOWN
         self._waiting: dict[int, list[tuple[Batch, int]]] = {}
         self._review_at: float = region.dimension + 2
@@ -94,7 +92,7 @@ class Search:
             limit = min(limit, wanted)
         known = 0
         while known < self._patience:
-            batch = self._opening.pop(0) if self._opening else self.conductor.ask(limit, wanted)
+            batch = self._next_batch(limit, wanted)
             if self._repair:
                 batch.places = self._repair.places(batch.points)
             if rows := self._hand_out(batch):
@@ -113,8 +111,15 @@ class Search:
     def tell(self, evaluation: Evaluation) -> None:
         if self._known and evaluation.row in self._known.awaited:
             self._known.add(evaluation)
-        for batch, index in self._waiting.pop(evaluation.number):
+        waiting = self._waiting.pop(evaluation.number)
+        if self._sizer and evaluation.source != WARM_START:
+            self._sizer.keep([evaluation])
+        for batch, index in waiting:
             self._fill(batch, index, evaluation)
+        if not waiting:
+            self._join([evaluation])
+        if self._scout:
+            self._report(self._scout, evaluation)
 
     def heed(self, traits: frozenset[str], noise: float) -> None:
         """Take what repeats have shown. Under loud noise, a point is worth evaluating again."""
@@ -128,6 +133,59 @@ class Search:
         if self._projector and point is not None:
             point = self._projector.project(point)
         return None if point is None else self._space.to_rows(point[None]).tobytes()
+
+    def _enter(self, space: Space, width: int, row: bytes | None) -> Region:
+        placing = place(space, self._task.constraints, self._seed, width, row)
+        self._space, region, self._projector, self._feasible = placing
+        return region
+
+    def _settle(self, region: Region, traits: frozenset[str]) -> None:
+        """Build all that depends on the coordinates and the start."""
+        self.region = region
+        self._repair = self._projector and Repair(self._projector, region.start)
+        # With every variable fixed no solver is asked, but they cannot be built on no variables.
+        usable = region if region.dimension else Region.cube(1)
+        selector, budget = self._task.selector, self._ledger.budget
+        self.conductor = Conductor(selector, usable, self._seed, budget, traits)
+        self._neighbour = Neighbour(usable, stream(self._seed, NEIGHBOUR))
+        self._start_row = self._space.to_rows(region.start[None]).tobytes()
+
+    def _start_again(self, space: Space, evaluations: Sequence[Evaluation]) -> None:
+        """From the last of these, as after a warm start. Points that are out join the findings."""
+        old = self.conductor
+        self._settle(self._enter(space, self.region.width, evaluations[-1].row), old.traits)
+        self.conductor.decisions, self.conductor.noise = old.decisions, old.noise
+        for waiting in self._waiting.values():
+            waiting[:] = [entry for entry in waiting if entry[0].source in (WARM_START, SCALE)]
+        if self._known:
+            self._known.rescale(self._space)
+            self._known.add(evaluations[-1])
+        self._join(evaluations)
+
+    def _next_batch(self, limit: int, wanted: int) -> Batch:
+        flat = self._scout is not None and self._scout.flat
+        if self._sizer and not self._opening:
+            if rescaling := self._sizer.review(self._space, self.conductor.noise, flat):
+                self._start_again(rescaling.space, rescaling.evaluations)
+                points = self._space.to_coordinates(rescaling.rows)
+                self._opening = [Batch(point[None], SCALE) for point in points]
+            elif batch := self._sizer.take(limit):
+                return batch
+        if self._opening:
+            return self._opening.pop(0)
+        if self._scout and flat:
+            return self._scout.take(self.region, self._space.axes, min(limit, wanted))
+        return self.conductor.ask(limit, wanted)
+
+    def _report(self, scout: Scout, evaluation: Evaluation) -> None:
+        """A scout that finds a better value has found the start that the run should have had."""
+        loss = float(self._goal.losses([evaluation])[0])
+        if evaluation.source == SCOUT and loss < scout.level:
+            self._start_again(self._space, [evaluation])
+            if self._sizer:
+                self._sizer.hasten()
+        if scout.sees_slope(loss):
+            self._scout = None
 
     def _best_place(self) -> Array:
         return self._repair.inside if self._repair else self.conductor.pool.best_point
@@ -163,6 +221,8 @@ class Search:
         results = [batch.results[index] for index in range(len(batch.points))]
         if batch.source == WARM_START:
             self._inherit(self._confirmed(evaluation))
+        elif batch.source == SCALE:
+            self._join(results)
         else:
             self._deliver(batch, results)
 
@@ -197,7 +257,22 @@ class Search:
             [*others, fresh] if same and layout_of(best.outputs) == self._goal.layout else [fresh]
         )
 
+    def _join(self, evaluations: Sequence[Evaluation]) -> None:
+        """Add to the findings, but for points so far off that they would only spoil a model."""
+        points, losses = self._coordinates(evaluations), self._goal.losses(evaluations)
+        pool = self.conductor.pool
+        with np.errstate(all="ignore"):
+            useful = np.abs(points - pool.best_point).max(axis=1) < FAR_OFF
+        useful[losses.argmin()] |= losses.min() < pool.best_value
+        if useful.any():
+            batch = Batch(points[useful], SCALE)
+            batch.places = self._repair.places(batch.points) if self._repair else batch.points
+            self._deliver(batch, list(compress(evaluations, useful)))
+        self.conductor.warm = True
+
     def _inherit(self, evaluations: Sequence[Evaluation]) -> None:
+        if self._sizer:
+            self._sizer.keep(evaluations)
         if self._known:
             for evaluation in evaluations if self._integer else evaluations[-1:]:
                 self._known.add(evaluation)
