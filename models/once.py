@@ -140,5 +140,7 @@ class DecideOnce:
 
 
 def _ranking(merits: Mapping[str, float], progress: Progress) -> list[str]:
-    """The best first, and those that do not suit the run last."""
-    return sorted(merits, key=lambda solver: (solver not in progress.eligible, -merits[solver]))
+    """The best first, and those that do not cope with the run's noise last."""
+    # Training has judged the solvers on such sizes, but never on noise.
+    unfit = set(merits) - set(progress.eligible) if "loud" in progress.traits else set()
+    return sorted(merits, key=lambda solver: (solver in unfit, -merits[solver]))

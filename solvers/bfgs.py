@@ -21,8 +21,12 @@ from probeselect.solvers.traits import Profile
 # kept where floating point resolves it and the objective is still nearly linear.
 DIFFERENCE = 1e-4
 SHORTEST_DIFFERENCE, LONGEST_DIFFERENCE = 1e-13, 1e-3
+# Errors in the values do more harm than the curvature that a longer difference meets.
+LONGEST_ROUGH_DIFFERENCE = 3e-2
 # An objective's own rounding error, as a share of its value.
 ROUNDING = 30 * EPSILON
+# Curvature errors are subtracted, so a difference may as well rise far above the noise.
+NOISE_MARGIN = 10.0
 LONGEST_STEP = 0.5
 # BFGS is slow to unlearn too high a curvature, so all of it is scaled down when a step finds less.
 LARGEST_GROWTH = 6.0
@@ -46,7 +50,7 @@ class BFGS(Local):
     """
 
     # Its first step comes after two evaluations a variable.
-    profile = Profile(copes=frozenset({"parallel"}), setup=2.5)
+    profile = Profile(copes=frozenset({"parallel", "rough"}), setup=2.5)
 
     phase: GradientPhase
     line: LineSearch
@@ -63,7 +67,8 @@ class BFGS(Local):
         self.step = np.zeros(len(point))
         self.fit = math.nan
         self.failures = 0
-        self._plan_forward(DIFFERENCE * reach(point))
+        blur = math.sqrt(self.noise / self.unit) if self.unit else 0.0
+        self._plan_forward(max(DIFFERENCE, blur) * reach(point))
 
     def _next_points(self) -> Array:
         if self.phase is GradientPhase.LINE:
@@ -91,10 +96,11 @@ class BFGS(Local):
     @property
     def _rounding(self) -> float:
         """The error in a value, which sets how short a difference may be."""
-        return ROUNDING * abs(self.value / self.unit) + self.noise / self.unit
+        return ROUNDING * abs(self.value / self.unit) + NOISE_MARGIN * self.noise / self.unit
 
     def _plan_forward(self, size: float) -> None:
-        limits = SHORTEST_DIFFERENCE * reach(self.point), LONGEST_DIFFERENCE * reach(self.point)
+        longest = LONGEST_ROUGH_DIFFERENCE if self.noise else LONGEST_DIFFERENCE
+        limits = SHORTEST_DIFFERENCE * reach(self.point), longest * reach(self.point)
         below, above = self.point - self.region.lower, self.region.upper - self.point
         sweep = np.clip(size * np.linalg.norm(self.factor, axis=1), *limits)
         near = np.minimum(below, above) < 2 * sweep

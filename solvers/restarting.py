@@ -60,9 +60,16 @@ class Restarting(ABC):
         self.best_point, self.best_value = region.start, math.inf
         self.search_point, self.search_value = region.start, math.inf
         self.basins = np.empty((0, region.dimension))
-        self.noise = 0.0
+        self._noise, self._noise_at = 0.0, 0.0
         self.stretch: Array | float = 1.0
         self.asked = np.empty((0, region.dimension))
+
+    @property
+    def noise(self) -> float:
+        """The error in the values. It often falls with them, and too high a guess ends a search."""
+        if not (self._noise and self._noise_at):
+            return self._noise
+        return self._noise * min(1.0, abs(self.search_value) / self._noise_at)
 
     def ask(self) -> Array:
         if self.stalled and (self.restarts or not self.searches):
@@ -91,7 +98,8 @@ class Restarting(ABC):
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self.best_value
         self.best_point, self.best_value = findings.best_point, findings.best_value
-        self.basins, self.noise = findings.basins, findings.noise
+        self.basins = findings.basins
+        self._noise, self._noise_at = findings.noise, abs(findings.best_value)
         lead = overtaken and self.follows_best
         if self.stalled or (lead and not self._can_reach(findings.best_point)):
             self._start(findings, lead)

@@ -12,7 +12,7 @@ TRAITS = {
     "parallel": "several workers",
     "staggered": "workers that are given points while others are still busy",
     "noisy": "a noisy objective",
-    "rough": "errors in the values that spoil finite differences",
+    "rough": "rounding, jitter or noise that spoils short finite differences",
     "loud": "noise that hides the differences between nearby points",
 }
 # Any solver can ignore the other traits.

@@ -4,6 +4,7 @@ import itertools
 import math
 import tempfile
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -213,3 +214,42 @@ def test_any_mix_of_options_gives_a_feasible_and_honest_answer_and_solves_a_bowl
     assert result.success
     assert at_answer(result)[1].any()
     assert bowl(result.x * 1.0) <= max(1e-6, 10 * noise)
+
+
+def printed(x):
+    return float(f"{20 + rosen(x):.5e}")
+
+
+def single(x):
+    return np.float32(20 + rosen(x))
+
+
+def jittery(x):
+    return (20 + rosen(x)) * (1 + 1e-5 * (zlib.crc32(x.tobytes()) / 2**31 - 1))
+
+
+@pytest.mark.parametrize(
+    ("f", "remark"),
+    [(printed, "at most 6 digits"), (single, "single precision"), (jittery, "jitter")],
+)
+def test_rough_values_are_measured_and_solved_as_far_as_they_allow(f, remark):
+    result = solve(f, 400, [(-2, 3)] * 4, seed=1)
+    assert rosen(result.x) < 2e-3
+    assert result.fun == f(result.x)
+    assert result.noise == 0
+    assert remark in result.explain()
+
+
+def test_differences_grow_with_the_rounding_in_many_variables():
+    result = solve(printed, 1500, [(-2, 3)] * 21, x0=np.full(21, 2.0), seed=1)
+    assert rosen(result.x) < 1e-2
+
+
+@pytest.mark.parametrize("f", [rosen, lambda x: abs(x - 1).max(), lambda x: np.sin(99 * x).sum()])
+def test_exact_values_are_not_taken_for_rough_ones(f):
+    optimizer = Optimizer(60, BOX, x0=[1, 2, 3], seed=1)
+    while not optimizer.done:
+        points = optimizer.ask()
+        optimizer.tell(points, map(f, points))
+    assert not optimizer.result().roughness
+    assert not optimizer.run.search.conductor.traits

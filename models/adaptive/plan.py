@@ -29,7 +29,7 @@ VARIATIONS = {
     # The integers are settled first, since a descent of the reals is lost when they change.
     "integer": Variation(("integer step", "bfgs", "lqcma")),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
-    "rough": Variation(("trust", "noisy-cma"), {"noisy-cma": 10.0}),
+    "rough": Variation(("trust", "bfgs", "noisy-cma", "lqcma"), {"noisy-cma": 10.0, "bfgs": 1.0}),
     # Only averaging gets below the noise, so other solvers join only the longest runs.
     "loud": Variation(("noisy-cma",), {"noisy-cma": 200.0}),
     # A descent on a model of every output costs so little that restarts are a global search too.

@@ -37,6 +37,8 @@ class Result:
         Whether higher values were sought.
     outputs
         The `Outputs` at `x`, if the objective gives any. Under noise they are means.
+    roughness
+        A sentence on rounding or repeatable jitter in the values, if there is any.
     idle
         In rounds, the share of the workers' time that went on waiting for each other.
     """
@@ -54,11 +56,13 @@ class Result:
     noise: float | None = field(default=None, repr=False)
     maximize: bool = field(default=False, repr=False)
     outputs: Outputs | None = field(default=None, repr=False)
+    roughness: str = field(default="", repr=False)
     idle: float | None = field(default=None, repr=False)
 
     def explain(self) -> str:
         """A few plain lines on what was probed, what was chosen, and on what evidence."""
-        lines = [*course(self.history, self.decisions), *self._verdict(), self.message]
+        lines = [*course(self.history, self.decisions), *filter(None, [self.roughness])]
+        lines += [*self._verdict(), self.message]
         if (self.idle or 0) > NOTABLY_IDLE:
             lines.append(
                 f"Workers sat idle for {self.idle:.0%} of the time, waiting for slower ones: "

@@ -10,12 +10,13 @@ from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import FAILED, Goal, Rank
 from probeselect.problem.outputs import as_row, layout_of
 from probeselect.problem.values import ROUNDING
+from probeselect.run.roughness import Roughness
 from probeselect.run.trial import Trial
 from probeselect.solvers.protocol import Array
 
 REPEAT = "repeat"
 # The first values stand for the objective's range, and for the size of its terms.
-FIRST_VALUES = 16
+LEAST_FIRST, FIRST_VALUES = 4, 16
 # Near a value of zero, rounding is of the size of the terms that cancel, and is not noise.
 CANCELLATION = 1e-14
 # Noise above these shares of the range defeats finite differences, and then interpolation.
@@ -38,8 +39,11 @@ class Referee:
     samples that were the best in their time.
     """
 
-    def __init__(self, goal: Goal, declared: bool) -> None:
+    def __init__(self, goal: Goal, declared: bool, continuous: bool) -> None:
         self._goal = goal
+        # Between whole numbers there is nothing to nudge to, and values are often short.
+        self.roughness = Roughness() if continuous else None
+        self.suspects_noise = False
         self.noisy = declared
         self.traits = frozenset({"noisy", "rough", "loud"} if declared else ())
         self.trials: dict[bytes, Trial] = {}
@@ -56,6 +60,11 @@ class Referee:
         self.deviations = np.zeros(1)
         self._latest: list[float] = []
         self._mean: Evaluation | None = None
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether the values may be noisy or rough."""
+        return bool(self.traits or (self.roughness and self.roughness.counting))
 
     @property
     def answer(self) -> Evaluation | None:
@@ -81,9 +90,17 @@ class Referee:
 
     @property
     def loss_noise(self) -> float:
-        """The deviation of the losses in the latest contest: it may fall with the values."""
+        """The error in the best losses. Noise may fall with them, so the latest contest counts."""
+        if self.roughness and self.best and not self.noisy:
+            return self.roughness.at(self.best.value)
         deviation = max(self._latest, default=0.0)
         return self._goal.penalties.loss_noise(deviation) if self._goal.penalties else deviation
+
+    def nudge(self) -> bytes | None:
+        """Once the first values have shown a range, a row right beside the best one."""
+        if not (self.roughness and self.best and len(self._first) >= LEAST_FIRST):
+            return None
+        return self.roughness.nudge(self.best, sorted(self._first, key=self._goal.rank)[-2])
 
     def trial(self, row: bytes, sample: Evaluation | None = None) -> Trial:
         return self.trials.setdefault(row, Trial(row, sample))
@@ -97,7 +114,10 @@ class Referee:
         return new
 
     def take(self, evaluation: Evaluation) -> None:
-        if evaluation.source == REPEAT:
+        roughness = self.roughness
+        if roughness and evaluation.row == roughness.nudged and evaluation.row not in self.trials:
+            self.suspects_noise = roughness.measure(evaluation.value, ROUGH * self._span())
+        elif evaluation.source == REPEAT:
             self._take_repeat(evaluation)
             self._look_at_target()
             return
@@ -108,6 +128,8 @@ class Referee:
             self._look_at_target()
         if len(self._first) < FIRST_VALUES and rank < FAILED:
             self._first.append(evaluation)
+        if roughness and (roughness.counting or self.suspects_noise):
+            self._gauge(roughness, evaluation)
         if (trial := self.trials.get(evaluation.row)) and not trial.sample and not self.noisy:
             trial.sample = evaluation
             self._judge(trial)
@@ -138,6 +160,20 @@ class Referee:
             gaps = abs(first - second)
         gaps[1 : 1 + (self._goal.layout.residuals if self._goal.layout else 0)] = 0
         return np.where(gaps > rounding, gaps, 0.0)
+
+    def _gauge(self, roughness: Roughness, evaluation: Evaluation) -> None:
+        if self._goal.has_vectors:
+            # The solver that reads the outputs measures their errors itself.
+            self.roughness = None
+            return
+        roughness.count_digits(evaluation.value)
+        if self.best is evaluation or len(self._first) < FIRST_VALUES:
+            self.traits |= {"rough"} if self.loss_noise > ROUGH * self._span() else set()
+
+    def _span(self) -> float:
+        """The range of the losses. Most may lie close together, and the highest on a wall."""
+        losses = np.sort(self._goal.losses([*self._first, *self.records]))
+        return float(losses[-min(2, len(losses))]) - float(losses[0]) if len(losses) else math.inf
 
     def _look_at_target(self) -> None:
         answer = self.answer if self._goal.target > -math.inf else None
@@ -179,9 +215,7 @@ class Referee:
         if self._goal.penalties:
             residuals = layout_of(trial.repeats[0].outputs).residuals
             self._goal.penalties.noise = self.deviations[1 + residuals :]
-        losses = np.sort(self._goal.losses([*self._first, *self.records] or trial.repeats))
-        # Most of them may lie close together, and the highest on a wall.
-        span = losses[-min(2, len(losses))] - losses[0]
+        span = self._span()
         levels = {"noisy": -1.0, "rough": ROUGH * span, "loud": LOUD * span}
         self.traits |= {trait for trait, level in levels.items() if self.loss_noise > level}
 

@@ -52,7 +52,12 @@ class Repeats:
     def due(self, limit: int, ending: bool) -> list[bytes]:
         """Up to `limit` rows to repeat now. With `ending`, nothing else is left to evaluate."""
         referee, budget = self._referee, self._budget
-        calm = budget.spent < self._calm_until and budget.left > self.closing + MOST_FINAL
+        calm = (
+            self._checked_at
+            and budget.spent < self._calm_until
+            and budget.left > self.closing + MOST_FINAL
+        )
+        calm = calm and not referee.suspects_noise
         if calm and not (ending or self._queue or referee.noisy or referee.reached_target):
             return []
         if not self._queue and self._active and referee.answer:
@@ -99,6 +104,12 @@ class Repeats:
         referee, budget, best = self._referee, self._budget, self._referee.best
         assert best
         spent, trial = budget.spent, referee.trials.get(best.row)
+        if not self._checked_at and budget.left > self._twins and (row := referee.nudge()):
+            # It stands in for the first check, which follows only if its value is suspect.
+            self._checked_at, self._moment = spent, FIRST_CHECK * CHECK_SPACING
+            self._queue.append(row)
+            return
+        suspect, referee.suspects_noise = referee.suspects_noise, False
         if budget.left > 1:
             if trial and not (self.doubts_answer and trial.told == trial.asked):
                 return
@@ -107,7 +118,7 @@ class Repeats:
             self._calm_until = min(self._moment, standing)
             # The last moment at which there is still room to measure a noisy answer.
             late = budget.left <= self._final <= (spent - self._checked_at) * LATE_SHARE
-            urgent = ending or budget.left <= self._twins or referee.reached_target
+            urgent = suspect or ending or budget.left <= self._twins or referee.reached_target
             if not (spent >= self._moment or early or spent >= standing or late or urgent):
                 return
         while self._moment <= max(spent, FIRST_CHECK):

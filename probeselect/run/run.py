@@ -28,7 +28,9 @@ class Run:
         self.goal = Goal(task.maximize, task.target)
         self.ledger = Ledger(budget)
         self.budget = self.ledger.budget
-        self.referee = Referee(self.goal, bool(task.noisy))
+        self.referee = Referee(
+            self.goal, bool(task.noisy), not task.traits & {"integer", "constrained"}
+        )
         self._recorder = HistoryRecorder(task.space)
         self._exhausted = ""
         kept = self.goal.best_last(self._adopt(earlier))
@@ -109,6 +111,7 @@ class Run:
         space, answer = self.task.space, self.referee.answer
         row = answer.row if answer else space.to_rows(self.search.region.start[None]).tobytes()
         feasible = answer is not None and not self.goal.rank(answer, measured=True)[0]
+        roughness = self.referee.roughness
         decisions = list(self.search.conductor.decisions)
         return Result(
             x=space.to_point(row),
@@ -124,6 +127,7 @@ class Run:
             noise=self.referee.deviation,
             maximize=self.task.maximize,
             outputs=answer.outputs if answer else None,
+            roughness=roughness.describe() if roughness and not self.referee.noisy else "",
         )
 
     def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
@@ -158,7 +162,7 @@ class Run:
         self.referee.take(evaluation)
         if evaluation.source != REPEAT:
             self.search.tell(evaluation)
-        if self.referee.noisy or self._reviews != self.search.reviews:
+        if self.referee.has_errors or self._reviews != self.search.reviews:
             self._heed()
 
     def _heed(self) -> None:
