@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import rosen
 
-from probeselect import Optimizer, solve
-from probeselect.models import load_selector
+from probeselect import Integer, Optimizer, solve
+from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.features import feature_names, feature_rows
+from probeselect.models.adaptive.schedule import Slot
 from probeselect.models.adaptive.selector import SCHEDULE
+from probeselect.solvers import Profile
 
 BOX = [(-4, 5)] * 3
 INPUTS = feature_names(list(SCHEDULE.portfolio), ["noisy"])
@@ -119,3 +122,64 @@ def test_the_explanation_is_short_and_gives_the_evidence():
 @pytest.mark.parametrize(("width", "value"), [(1e4, 1e-6), (1e6, 1e-6), (1e12, rosen([0, 0, 0]))])
 def test_huge_bounds_around_zero_do_not_hide_a_small_optimum(width, value):
     assert solve(rosen, 1000, [(-width, width)] * 3, seed=0).fun <= value
+
+
+class Diagonal:
+    """Knows a secret of `bumpy`, and suits only runs with an integer."""
+
+    profile = Profile(needs=frozenset({"integer"}))
+
+    def __init__(self, region, rng):
+        self.region, self.rng = region, rng
+
+    def ask(self):
+        return self.region.clip(np.full((1, self.region.dimension), self.rng.uniform(-0.5, 0.5)))
+
+    def tell(self, values):
+        pass
+
+
+def test_a_new_solver_leaves_the_trained_model_valid_and_runs_where_it_is_eligible():
+    default = load_selector("default")
+    slots = {"diagonal": Slot(share=50, patience=1), **default.schedule.slots}
+    wider = replace(
+        default,
+        portfolio={"diagonal": Member(factory=Diagonal), **default.portfolio},
+        schedule=replace(default.schedule, slots=slots),
+    )
+    plain, widened = (solve(bumpy, 600, BOX, seed=0, selector=s) for s in (default, wider))
+    np.testing.assert_array_equal(plain.history.x, widened.history.x)
+    assert any("expected to score" in decision.evidence for decision in widened.decisions)
+    early = replace(wider.schedule, slots=slots | {"diagonal": Slot(1, 1, due=0)})
+    mixed = solve(bumpy, 20, [Integer(-4, 5), *BOX[1:]], selector=replace(wider, schedule=early))
+    assert mixed.history.solver[0] == "diagonal"
+
+
+def test_an_adaptive_file_of_version_1_predicts_as_it_did_and_gains_the_newer_solvers():
+    data = Path(__file__).parent / "data"
+    old = load_selector(data / "adaptive-v1.npz")
+    result = solve(bumpy, 300, BOX, seed=0, selector=old, noisy=False)
+    merits = result.decisions[0].merits
+    in_release = [0.005291, 0.021112, 0]
+    assert [merits[name] for name in ("line", "de", "cma")] == pytest.approx(in_release, abs=1e-6)
+    assert "noisy-cma" in solve(bumpy, 30, BOX, selector=old, noisy=True).history.solver
+
+
+@pytest.mark.parametrize(
+    ("options", "need"),
+    [({"solver": "neighbour"}, "an integer"), ({"solver": "noisy-cma", "noisy": False}, "a noisy")],
+)
+def test_a_named_solver_is_refused_without_what_it_needs(options, need):
+    with pytest.raises(ValueError, match=f"needs {need}"):
+        solve(pytest.fail, 10, BOX, **options)
+
+
+def test_a_straggler_holds_up_only_its_own_solver():
+    optimizer = Optimizer(400, [(-4, 5)] * 25, seed=0, workers=4, noisy=False)
+    (straggler,) = optimizer.ask(1)
+    for _ in range(300):
+        (point,) = optimizer.ask(1)
+        optimizer.tell(point, rosen(point))
+    assert optimizer.result().fun < rosen(straggler) / 4
+    optimizer.tell(straggler, rosen(straggler))
+    assert optimizer.result().history.solver[-1] == "line"

@@ -188,7 +188,8 @@ class Conductor:
         main, self._main = turn is self._main, None if turn is self._main else self._main
         if not turn.values:
             return
-        solver = turn.lane.sharing if self.selector.shares else None
+        # One that has yet to inherit has no search of this turn to report on.
+        solver = turn.lane.sharing if self.selector.shares and not turn.inherits else None
         values, best = np.array(turn.values), self.pool.best_value
         outcome = Outcome(turn.lane.name, values, turn.best_before, best)
         if solver:
