@@ -13,6 +13,7 @@ import numpy as np
 
 from probeselect.optimizer import Optimizer
 from probeselect.results.result import Result
+from probeselect.run.run import Run
 from probeselect.solvers.libraries import library
 
 
@@ -30,7 +31,7 @@ class Watch:
             raise ValueError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
         self._run = optimizer.run
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
-        self._callback = None if callback is None else _taking_result(callback)
+        self._callback = None if callback is None else _taking_run(callback)
         self._bar = _bar(self._run.count, self._run.budget.total) if progress else None
         self.is_watching = bool(progress or callback is not None or time_limit)
         self.reason = ""
@@ -57,9 +58,9 @@ class Watch:
         early = self.reason and (result.success or not result.nfev) and not self._run.done
         return replace(result, message=self.reason) if early else result
 
-    def _wants_to_stop(self, callback: Callable[[Result], Any]) -> bool:
+    def _wants_to_stop(self, callback: Callable[[Run], Any]) -> bool:
         try:
-            answer = callback(self._run.result())
+            answer = callback(self._run)
         except StopIteration:
             return True
         return answer is True or answer is np.True_
@@ -73,7 +74,7 @@ class Watch:
         bar.update()
 
 
-def _taking_result(callback: Any) -> Callable[[Result], Any]:
+def _taking_run(callback: Any) -> Callable[[Run], Any]:
     """SciPy's convention: the name of its parameter says whether it takes a result or a point."""
     if not callable(callback):
         raise ValueError(f"callback must be a function, not {callback!r}")
@@ -82,8 +83,8 @@ def _taking_result(callback: Any) -> Callable[[Result], Any]:
     except ValueError:
         parameters = []
     if parameters == ["intermediate_result"]:
-        return lambda result: callback(intermediate_result=result)
-    return lambda result: callback(result.x)
+        return lambda run: callback(intermediate_result=run.result())
+    return lambda run: callback(run.best_point())
 
 
 def _bar(done: int, total: int) -> Any:

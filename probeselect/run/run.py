@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import Goal
@@ -107,14 +108,19 @@ class Run:
         for evaluation in self.ledger.release():
             self._take(evaluation)
 
-    def result(self) -> Result:
+    def best_point(self) -> Any:
+        """That of the answer, or the start while there is none."""
         space, answer = self.task.space, self.referee.answer
         row = answer.row if answer else space.to_rows(self.search.region.start[None]).tobytes()
+        return space.to_point(row)
+
+    def result(self) -> Result:
+        answer = self.referee.answer
         feasible = answer is not None and not self.goal.rank(answer, measured=True)[0]
         roughness = self.referee.roughness
         decisions = list(self.search.conductor.decisions)
         return Result(
-            x=space.to_point(row),
+            x=self.best_point(),
             fun=answer.value if answer else math.nan,
             nfev=self.count,
             nfail=self._recorder.failures,
