@@ -40,7 +40,8 @@ class Forest:
             and values.size,
             "a forest's arrays do not fit together",
         )
-        children = np.arange(count)[:, None] + np.where(leaf[:, None], 0, steps)
+        steps = np.where(leaf[:, None], 0, steps)
+        children = np.arange(count)[:, None] + steps
         require(
             (children[~leaf] > np.flatnonzero(~leaf)[:, None]).all()
             and children.max() < count
@@ -54,8 +55,8 @@ class Forest:
         self.inputs = int(inputs)
         self.outputs = int(values.shape[1])
         self._roots = roots.astype(np.intp)
-        self._feature = np.maximum(feature, 0).astype(np.intp)
-        self._children = children.ravel()
+        self._feature = np.maximum(feature, 0)
+        self._steps = steps.ravel()
         self._leaf_row = np.cumsum(leaf) - 1
         _check_depth(self._roots, children, leaf)
 
@@ -108,13 +109,14 @@ class Forest:
         cells = table.ravel()
         starts = np.repeat(self.inputs * np.arange(len(table)), len(self._roots))
         nodes = np.tile(self._roots, len(table))
-        # Each row walks down each tree, until a leaf sends it to itself.
+        # Each row walks down each tree, as far as a leaf, whose steps are 0.
         walking = np.arange(len(nodes))
         while len(walking):
             at = nodes[walking]
             goes_right = cells[starts[walking] + self._feature[at]] > self._threshold[at]
-            nodes[walking] = reached = self._children[2 * at + goes_right]
-            walking = walking[reached != at]
+            steps = self._steps[2 * at + goes_right]
+            nodes[walking] = at + steps
+            walking = walking[steps != 0]
         leaves = self._leaf_row[nodes].reshape(len(table), len(self._roots))
         predictions: Array = self._values[leaves]
         return predictions

@@ -58,6 +58,7 @@ class CMAES(Generational):
             "verbose": -10,
             "signals_filename": "",
             "maxstd": np.inf,
+            "tolxstagnation": False,
             "conditioncov_alleviate": False,
             "CMA_mirrors": 0,
             "CMA_diagonal": self._diagonal,

@@ -77,7 +77,7 @@ class NelderMead(Local):
     def _next_step(self) -> None:
         order = self.values.argsort(kind="stable")
         self.simplex, self.values = self.simplex[order], self.values[order]
-        self.centre = self.simplex[:-1].mean(axis=0)
+        self.centre = self.simplex[:-1].sum(axis=0) / (len(order) - 1)
         self.phase, self.stride = SimplexPhase.REFLECT, 1.0
         self.idle = self.idle + 1 if order[0] == 0 else 0
         spread = self.values[-1] - self.values[0]

@@ -89,7 +89,8 @@ class Region:
         return math.ceil(count / self.width) * self.width
 
     def clip(self, points: Array) -> Array:
-        return np.minimum(np.maximum(points, self.lower), self.upper)
+        clipped: Array = np.maximum(points, self.lower)
+        return np.minimum(clipped, self.upper, out=clipped)
 
     def snap(self, points: Array) -> Array:
         return self.lattice.snap(points) if self.lattice else points

@@ -9,7 +9,7 @@ from probeselect.solvers.local import Local
 from probeselect.solvers.numerics.interpolation import Model, eigen, interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.protocol import Array
-from probeselect.solvers.restarting import EPSILON, ranks, reach
+from probeselect.solvers.restarting import EPSILON, reach
 from probeselect.solvers.traits import Profile
 
 # The model keeps twice the points that a quadratic needs, as far as time allows.
@@ -109,7 +109,8 @@ class TrustRegion(Local):
         squares = np.einsum("ij,ij->i", steps, steps)
         others = squares > 0
         if len(squares) > self.capacity:
-            kept = ranks(-squares) >= len(squares) - self.capacity
+            kept = np.ones(len(squares), dtype=bool)
+            kept[(-squares).argsort(kind="stable")[: -self.capacity]] = False
             self.points, self.values = self.points[kept], self.values[kept]
             others &= kept
         if not others.any():
@@ -123,7 +124,8 @@ class TrustRegion(Local):
         bends, axes = eigen(model.hessian)
         frame, inverse, slopes = self.frame @ axes, axes.T @ inverse, model.gradient @ axes
         steepness = math.sqrt(slopes @ slopes)
-        variation = steepness + float(np.abs(bends).sum()) / len(bends)
+        curvatures = np.abs(bends)
+        variation = steepness + float(curvatures.sum()) / len(bends)
         if not 0 < variation < math.inf:
             raise np.linalg.LinAlgError("the model is flat or not finite")
 
@@ -141,7 +143,7 @@ class TrustRegion(Local):
         self.next = (centre + frame @ move)[None]
         self.misses = 0 if radius < 1 else self.misses
 
-        costs = np.log(np.abs(bends) + ROUNDING * steepness + math.sqrt(EPSILON) * variation)
+        costs = np.log(curvatures + ROUNDING * steepness + math.sqrt(EPSILON) * variation)
         stretch = radius * np.exp(ADAPTATION / 2 * (costs.sum() / len(costs) - costs))
         lengths = np.sqrt(np.einsum("ij,ij->j", frame, frame)) / reach(centre)
         stretch = np.minimum(stretch, LONGEST_AXIS / lengths)

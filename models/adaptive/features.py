@@ -78,10 +78,12 @@ def feature_rows(
         f"last is {last}": 1,
     }
     absent = {name: math.nan if name.startswith("fit of") else 0.0 for name in names}
+    shared = absent | shared
     rows = []
     for candidate in candidates:
-        row = absent | shared
-        row |= {f"candidate {measure}": value for measure, value in solvers[candidate].items()}
+        row = shared | {
+            f"candidate {measure}": value for measure, value in solvers[candidate].items()
+        }
         row |= {f"candidate suits {trait}": 1 for trait in progress.eligible.get(candidate, ())}
         row |= {f"candidate is {candidate}": 1, "candidate was last": candidate == last}
         rows.append([row[name] for name in names])
@@ -168,7 +170,8 @@ def _course(outcome: Outcome) -> tuple[float, float, float, float]:
     """A turn's gains in its middle and last thirds, and the spread and ties of its last values."""
     values = outcome.values
     third = max(len(values) // 3, 1)
-    first, second, lowest = (float(values[:end].min()) for end in (third, 2 * third, None))
+    lows = np.minimum.accumulate(values)
+    first, second, lowest = lows[[third - 1, min(2 * third, len(lows)) - 1, -1]].tolist()
     tail = np.sort(values[-third:])
     spread = float(tail[len(tail) // 2]) - lowest
-    return first - second, second - lowest, spread, float((tail[1:] == tail[:-1]).sum() / third)
+    return first - second, second - lowest, spread, np.count_nonzero(tail[1:] == tail[:-1]) / third

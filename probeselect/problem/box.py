@@ -54,10 +54,10 @@ class Box:
     @np.errstate(all="ignore")
     def to_rows(self, coordinates: Array) -> Array:
         """Rows within the bounds, with integers rounded."""
-        steps = coordinates * self._unit
-        rows: Array = self._anchor + steps
-        if len(self._log):
-            rows[:, self._log] = self._anchor[self._log] * np.exp(steps[:, self._log])
+        rows: Array = coordinates * self._unit
+        rows += self._anchor
+        if len(log := self._log):
+            rows[:, log] = self._anchor[log] * np.exp(coordinates[:, log] * self._unit[log])
         if len(self.free) < len(self.variables):
             moving, rows = rows, np.tile(self.lower, (len(rows), 1))
             rows[:, self.free] = moving

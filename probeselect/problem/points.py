@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Real as Number
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,8 @@ class Points:
         self._categorical = [i for i, variable in enumerate(self._variables) if variable.choices]
         # Any other variable is always there, and its value is its number.
         self._special = [i for i, v in enumerate(self._variables) if v.integer or v.when]
+        # Filling a copy of this is quicker than growing a dict.
+        self._blank = dict.fromkeys(self._names or ())
         kinds = {
             _kind(value)
             for variable in self._variables
@@ -37,7 +38,7 @@ class Points:
     def write(self, rows: Array) -> Any:
         variables = self._variables
         if self._names is not None:
-            return [self._as_dict(self._names, row) for row in rows.tolist()]
+            return [self._as_dict(self._names, row.tolist()) for row in rows]
         points = rows.astype(self._dtype)
         for index in range(len(variables)) if self._dtype is object else self._categorical:
             for place, number in enumerate(rows[:, index].tolist()):
@@ -80,7 +81,8 @@ class Points:
         return [point.get(name, _Missing) for name in self._names]
 
     def _as_dict(self, names: list[Any], row: list[float]) -> dict[Any, Any]:
-        point = dict(zip(names, row, strict=True))
+        point = self._blank.copy()
+        point.update(zip(names, row, strict=True))
         for index in self._special:
             if math.isnan(row[index]):
                 del point[names[index]]
@@ -127,8 +129,7 @@ def _numbers(values: Any, gaps: bool) -> Array:
 
 
 def _kind(value: Any) -> type:
-    if isinstance(value, bool) or not isinstance(value, Number):
-        return object
-    if isinstance(value, int | np.integer):
-        return int if abs(int(value)) <= MAX_INTEGER else object
-    return float if isinstance(value, float) else object
+    if isinstance(value, float):
+        return float
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return int if whole and abs(int(value)) <= MAX_INTEGER else object

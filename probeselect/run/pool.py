@@ -106,8 +106,9 @@ class Pool:
         return Samples.plain(self._region.snap(points), values)
 
     def _recent(self) -> tuple[Array, Array]:
-        points = [np.empty((0, len(self.best_point))), *(part.points for part in self._parts)]
-        return np.concatenate(points), np.concatenate([[], *(part.values for part in self._parts)])
+        nothing = _Part(np.empty((0, len(self.best_point))), np.empty(0), None)
+        points, values, _ = zip(nothing, *self._parts, strict=True)
+        return np.concatenate(points), np.concatenate(values)
 
 
 def _rows(samples: Samples, rows: list[int]) -> Samples:

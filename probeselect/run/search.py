@@ -199,9 +199,9 @@ class Search:
         known, new = self._known, []
         # Solvers come back to an integer point by rounding, and to any start on purpose.
         remember = self._integer or batch.lane is None
-        data, size = self._space.to_rows(batch.places).tobytes(), 8 * len(self._space.variables)
-        for index in range(len(batch.points)):
-            row = data[index * size : (index + 1) * size]
+        rows = self._space.to_rows(batch.places)
+        for index in range(len(rows)):
+            row = rows[index].tobytes()
             if known and row in known.evaluations:
                 self._fill(batch, index, known.evaluations[row])
             elif known and row in known.awaited:

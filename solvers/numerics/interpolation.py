@@ -5,7 +5,7 @@ and cubic terms count as error, so that far points weigh less than near ones. Wi
 it would be the least Frobenius norm update of Powell's NEWUOA.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ REMAINDER = 0.0005  # of each point's own cubic error
 NUGGET = 1e-10  # of rounding, which keeps very near points from making the system singular
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(NamedTuple):
     """`certainty` is the precision of the gradient along `blind_spot`, where it is lowest."""
 
     gradient: Array

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probeselect.solvers.libraries import library
+from probeselect.solvers.numerics.interpolation import eigen
 from probeselect.solvers.protocol import Array
 
 # A full quadratic has 231 terms in 20 variables. Beyond, the model has squares but no products.
@@ -32,6 +33,11 @@ def _pairs(dimension: int) -> tuple[NDArray[np.intp], ...]:
     if dimension > LARGEST_FULL_QUADRATIC:
         return np.diag_indices(dimension)
     return np.triu_indices(dimension)
+
+
+@lru_cache
+def _weights(count: int) -> Array:
+    return np.linspace(1.0, 1 / BEST_WEIGHT, count)[:, None]
 
 
 def _terms(points: Array) -> Array:
@@ -62,7 +68,7 @@ class Quadratic:
         d = len(self.centre)
         half = self.coefficients[1] * np.eye(d)
         half[_pairs(d)] += self.coefficients[2 + d :]
-        bends, axes = np.linalg.eigh(half + half.T)
+        bends, axes = eigen(half + half.T)
         slopes = self.coefficients[2 : 2 + d] @ axes
         floor = np.abs(slopes).max() / (4 * math.sqrt(d))
         step = -axes @ (slopes / np.maximum(bends, floor))
@@ -76,7 +82,7 @@ def fit_quadratic(points: Array, values: Array, centre: Array, whiten: Array) ->
     # A cone is the root of a quadratic, and a sum of squared curves often a power of one.
     lifted = heights + OFFSET
     forms = np.column_stack([heights, lifted**2, np.sqrt(lifted), np.log(lifted)])
-    weights = np.linspace(1.0, 1 / BEST_WEIGHT, count)[:, None]
+    weights = _weights(count)
     terms = _terms((points - centre) @ whiten) * weights
     normal = terms.T @ terms
     size = len(normal)
@@ -89,9 +95,10 @@ def fit_quadratic(points: Array, values: Array, centre: Array, whiten: Array) ->
         return None
     inverse, _ = lapack.dtrtri(root, lower=True)
     basis = terms @ inverse.T
-    loads = basis.T @ (forms * weights)
+    weighted = forms * weights
+    loads = basis.T @ weighted
     leverage = np.einsum("ij,ij->i", basis, basis)[:, None]
-    errors = (forms * weights - basis @ loads) / (1 - leverage)
+    errors = (weighted - basis @ loads) / (1 - leverage)
     spread = (weights * (forms - forms[count // 4])) ** 2
     best = ((errors**2).sum(axis=0) / spread.sum(axis=0)).argmin()
     checks = forms[:, best] - CAUTION * errors[:, best] / weights[:, 0]
