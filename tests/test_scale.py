@@ -68,6 +68,11 @@ KINDS = {
     "really huge with zero for a guess": (FAR, [(0, 1e20)] * 2, [1e-17] * 2),
     "really the largest": (bowl([3e307, -6e307], 1e307), [(-MOST, MOST)] * 2, None),
     "integers": (bowl([3, 250]), [Integer(0, 10**15), Integer(-(10**9), 10**9)], None),
+    "integers without end": (
+        bowl([3, -25]),
+        [Integer(0, sys.maxsize), Integer(-1e20, 1e308)],
+        None,
+    ),
     "a flat start": (fenced(bowl([8, 9]), 5, math.inf), None, [1, 1]),
     "a failed start": (fenced(bowl([80, 90]), 20, 1e3, math.nan), [(0, 1e20)] * 2, None),
 }
@@ -101,6 +106,16 @@ def test_nothing_is_measured_where_nothing_is_in_doubt(options):
 def test_a_good_guess_costs_one_evaluation_a_variable():
     result = solve(bowl([2e-3, 3e-3]), 40, [(0, 1e20)] * 2, x0=[2.5e-3, 4e-3], seed=1)
     assert measuring(result) == 2
+
+
+@pytest.mark.parametrize(("size", "budget", "measured"), [(1, 15, False), (1e19, 150, True)])
+def test_a_fit_tries_its_guess_before_doubting_it(size, budget, measured):
+    def fit(x):
+        return Outputs(residuals=[x[0] - 3, x[1] / size - 2])
+
+    result = solve(fit, budget, [(0, 1e20)] * 2, x0=[1, 1], seed=1)
+    assert result.x == pytest.approx([3, 2 * size])
+    assert bool(measuring(result)) == measured
 
 
 @pytest.mark.parametrize("choice", CHOICES.values(), ids=CHOICES)

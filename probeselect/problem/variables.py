@@ -127,7 +127,9 @@ def _bound(label: str, entry: Real | Integer, bound: Any, open_side: float) -> f
             f"{label}: the bound {bound!r} is not a number. Use None for an open side, or "
             f"Categorical({[entry.lower, entry.upper]!r}) to choose between the two"
         )
-    return float(bound)
+    # No integer lies beyond this, so a bound such as 1e20 or sys.maxsize leaves the side open.
+    beyond = math.copysign(1, open_side) * float(bound) > MAX_INTEGER
+    return open_side if beyond and isinstance(entry, Integer) else float(bound)
 
 
 def _step(label: str, entry: Real | Integer, lower: float, upper: float) -> float:

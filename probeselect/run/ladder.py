@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from probeselect.problem.axes import RELATIVE_STEP
 
-# An effect is clear once it is this share of the loss, and this many deviations of the noise.
-CLEAR, DEVIATIONS = 0.03, 6.0
+# An effect is clear once it is this share of the loss, and this many deviations of the noise: the
+# best point so far may have been lucky by several.
+CLEAR, DEVIATIONS = 0.03, 8.0
 # A smaller share of the loss may be rounding.
 ROUNDING = 1e-13
 # A rise of this many clear effects comes of a step that is far too long.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probeselect.problem.axes import RELATIVE_STEP, Axis
+from probeselect.problem.axes import RELATIVE_STEP, TINY, Axis
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import Goal
 from probeselect.problem.space import Space
-from probeselect.run.ladder import CLEAR, DEVIATIONS, NEAR_ENOUGH
+from probeselect.run.ladder import CLEAR, DEVIATIONS
 from probeselect.run.lane import Batch
 from probeselect.run.ledger import Budget
 from probeselect.run.survey import NEARLY_ZERO, Survey
@@ -25,6 +25,11 @@ WORTH_CHANGING = 4.0
 TRAVELLED, COLLAPSED = 300.0, 1e-6
 # The best point is looked at whenever the run has grown by this factor.
 LOOK_SPACING = 1.5
+# A fit of residuals is often over in this many evaluations a variable, so it goes first from a
+# guess of ordinary size.
+FIT_FIRST = 10
+# The first estimates of noise are poor, so sizes are measured again if it grows by this factor.
+LOUDER = 1.25
 # So many of the best evaluations carry over to new coordinates.
 CARRIED = 200
 
@@ -49,7 +54,7 @@ class Sizer:
         self._survey: Survey | None = None
         self._spent = 0
         self._look_at = 0.0
-        self._noise_unheeded = math.inf
+        self._harmless_noise = math.inf
 
     @staticmethod
     def watches(axis: Axis) -> bool:
@@ -98,28 +103,31 @@ class Sizer:
         self._postpone()
         axes, goal, best = space.axes, self._goal, self._best()[-1]
         point = space.to_coordinates(np.frombuffer(best.row)[None])[0]
-        if DEVIATIONS * noise > self._noise_unheeded:
+        if noise > self._harmless_noise:
             self._doubts = {index for index in self._watched if axes[index].doubtful}
+        fitting = bool(goal.layout and goal.layout.residuals)
+        trusting = fitting and self._budget.spent < FIT_FIRST * len(axes)
         steps = {}
         for index in self._watched:
             axis, offset = axes[index], axes[index].unit * float(point[index])
             own = max(RELATIVE_STEP * abs(axis.anchor + offset), 1.0)
+            doubted = index in self._doubts and not (trusting and axis.guessed and axis.step > TINY)
             if own < COLLAPSED * axis.step:
                 steps[index] = own
-            elif index in self._doubts or abs(offset) > TRAVELLED * axis.step:
+            elif doubted or abs(offset) > TRAVELLED * axis.step:
                 steps[index] = max(axis.step, RELATIVE_STEP * abs(offset))
-        if steps:
-            allowance = int(SHARE * self._budget.total) - self._spent
-            self._survey = Survey(axes, steps, best, point, goal, noise, allowance)
-        if steps and not self._spent:
-            # Noise that has not shown yet may pass for an effect.
-            self._noise_unheeded = CLEAR * abs(float(goal.losses([best])[0]))
-        if noise:
-            self._noise_unheeded = max(self._noise_unheeded, NEAR_ENOUGH * DEVIATIONS * noise)
+        if not steps:
+            return
+        allowance = int(SHARE * self._budget.total) - self._spent
+        self._survey = Survey(axes, steps, best, point, goal, noise, allowance)
+        if noise or not self._spent:
+            # Noise that has not shown yet, or not in full, may pass for an effect.
+            clear = CLEAR * abs(float(goal.losses([best])[0]))
+            self._harmless_noise = max(clear / DEVIATIONS, LOUDER * noise)
 
     def _conclude(self, old: Space, survey: Survey) -> Rescaling | None:
         axes = list(old.axes)
-        self._doubts = set()
+        self._doubts -= survey.steps.keys()
         whole = []
         for index, step in survey.sizes():
             axis = axes[index]
