@@ -113,9 +113,10 @@ class TrustRegion(Local):
             kept[(-squares).argsort(kind="stable")[: -self.capacity]] = False
             self.points, self.values = self.points[kept], self.values[kept]
             others &= kept
-        if not others.any():
+        used = others.nonzero()[0]
+        if not len(used):
             raise np.linalg.LinAlgError("all points coincide")
-        return interpolate(steps[others], changes[others], self.hessian)
+        return interpolate(steps.take(used, axis=0), changes[used], self.hessian)
 
     def _plan(self, failed: bool) -> float:
         """Choose the next point and reshape the region. Returns how much the model varies in it."""

@@ -70,7 +70,8 @@ class Lane:
 
     def _checked(self, proposed: Any, least: int) -> Array:
         points = np.asarray(proposed, dtype=float)
-        if points.shape[1:] != (self._dimension,) or len(points) < least or np.isnan(points).any():
+        fits = points.shape[1:] == (self._dimension,) and len(points) >= least
+        if not fits or np.count_nonzero(np.isnan(points)):
             raise ValueError(
                 f"solver {self.name!r} must propose one or more rows of {self._dimension} "
                 f"numbers, not {points!r}"
