@@ -7,7 +7,7 @@ is allowed to: the tracker ends the run by raising when the budget is spent.
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from probeselect.benchmarks.peers import fits, limits, nevergrad, optuna, pycma, scipy
+from probeselect.benchmarks.peers import fits, limits, mixed, nevergrad, optuna, pycma, scipy
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.tracker import Play
 
@@ -45,5 +45,7 @@ PEERS = {
     "parallel-cma": Peer(pycma.in_rounds, "cma", takes=["discrete", "workers"]),
     "async-cma": Peer(pycma.asynchronous, "cma", takes=["discrete", "workers"]),
     "optuna": Peer(optuna.tpe, "optuna", takes=["discrete", "workers"]),
+    "catcma": Peer(mixed.catcma, "cmaes", takes=["discrete"], needs=["discrete"]),
+    "random": Peer(mixed.random_search, "numpy", takes=["discrete"]),
     "ngopt": Peer(nevergrad.ngopt, "nevergrad", takes=["discrete"], plans=True),
 }

@@ -35,7 +35,9 @@ class Normalised:
             low, high = tracker.space.lower, tracker.space.upper
         else:
             region = tracker.space.region(self.rng)
-            low, high, x0 = region.lower, region.upper, None if x0 is None else region.start
+            room = tracker.space.box.period
+            low, high = region.lower + room, region.upper - room
+            x0 = None if x0 is None else region.start
         self._limits = low, high
         closed = np.isfinite(high - low)
         guess = np.clip(0.0, low, high) if x0 is None else x0

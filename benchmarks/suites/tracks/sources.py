@@ -6,6 +6,7 @@ from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -91,17 +92,18 @@ def _bbob_constrained(name: str, size: int) -> Statement:
     options = f"function_indices: {name.removeprefix('f')} dimensions: {size}"
     source = cocoex.Suite("bbob-constrained", "instances: 1", options).get_problem(0)
 
-    def solution() -> Array:
-        with TemporaryDirectory() as folder, chdir(folder):
-            source._best_parameter("print")  # COCO's only way to tell: a file in this folder
-            return np.loadtxt(next(Path(folder).iterdir()))
-
     return Statement(
         lambda x: Outputs(source(x), constraints=source.constraint(x)),
         np.column_stack([source.lower_bounds, source.upper_bounds]),
         np.array(source.initial_solution),
-        solution=solution,
+        solution=lambda: coco_solution(source),
     )
+
+
+def coco_solution(source: Any) -> Array:
+    with TemporaryDirectory() as folder, chdir(folder):
+        source._best_parameter("print")  # COCO's only way to tell: a file in this folder
+        return np.loadtxt(next(Path(folder).iterdir()))
 
 
 SOURCES: dict[str, Callable[[str, int], Statement]] = {

@@ -1,0 +1,105 @@
+"""Tuning scikit-learn's models on its own small data sets. An instance is another split."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from probeselect import Categorical, Integer, Real
+from probeselect.benchmarks.problem import Problem
+from probeselect.benchmarks.suites.made import Made
+from probeselect.solvers.libraries import library
+
+Point = dict[str, Any]
+# The gap is relative to the least error that any run found.
+TARGETS = np.geomspace(1, 1e-3, 31)[1:]
+# So few rows and iterations keep an evaluation at a few milliseconds.
+TRAINING_ROWS, TEST_ROWS, ITERATIONS = 100, 200, 3000
+
+SVR: Point = {
+    "kernel": Categorical(["linear", "poly", "rbf", "sigmoid"]),
+    "C": Real(1e-3, 1e3, log=True),
+    "epsilon": Real(1e-3, 3, log=True),
+    "gamma": Real(1e-4, 10, log=True, when={"kernel": ["poly", "rbf", "sigmoid"]}),
+    "degree": Integer(2, 5, when={"kernel": "poly"}),
+    "coef0": Real(-2, 2, when={"kernel": ["poly", "sigmoid"]}),
+}
+FEATURES: Point = {
+    "components": Integer(2, 40),
+    "whiten": Categorical([False, True]),
+    "kernel": Categorical(["linear", "rbf", "laplacian", "cosine"]),
+    "gamma": Real(1e-4, 10, log=True, when={"kernel": ["rbf", "laplacian"]}),
+    "alpha": Real(1e-6, 100, log=True),
+}
+TREE: Point = {
+    "criterion": Categorical(["squared_error", "absolute_error"]),
+    "splitter": Categorical(["best", "random"]),
+    "max_depth": Integer(1, 12),
+    "min_samples_leaf": Integer(1, 40, log=True),
+    "max_features": Real(0.1, 1, step=0.1),
+    "ccp_alpha": Real(1e-5, 0.3, log=True),
+}
+CLASSIFIER: Point = {
+    "model": Categorical(["neighbours", "logistic", "discriminant"]),
+    "n_neighbors": Integer(1, 60, log=True, when={"model": "neighbours"}),
+    "weights": Categorical(["uniform", "distance"], when={"model": "neighbours"}),
+    "C": Real(1e-4, 1e4, log=True, when={"model": "logistic"}),
+    "shrinkage": Real(0, 1, when={"model": "discriminant"}),
+    "columns": Integer(1, 30),
+}
+
+
+def _task(recipe: Made, data: str, space: Point, predict: Callable[..., Any]) -> Problem:
+    """The mean squared error on held-out rows. A class counts as a column of zeros and ones."""
+    inputs, labels = getattr(library("sklearn.datasets"), f"load_{data}")(return_X_y=True)
+    inputs = library("sklearn.preprocessing").scale(inputs)
+    if data == "digits":
+        labels = np.eye(10)[labels]
+    elif data == "diabetes":
+        labels = (labels - labels.mean()) / labels.std()
+    order = np.random.default_rng(recipe.instance).permutation(len(labels))
+    train, test = order[:TRAINING_ROWS], order[-TEST_ROWS:]
+
+    def objective(x: Point) -> float:
+        predicted = predict(dict(x), inputs[train], labels[train], inputs[test])
+        return float(np.mean((predicted - labels[test]) ** 2))
+
+    return Problem("", objective, space, targets=TARGETS)
+
+
+def svr(recipe: Made) -> Problem:
+    def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
+        return library("sklearn.svm").SVR(**x, max_iter=ITERATIONS).fit(train, labels).predict(test)
+
+    return _task(recipe, "diabetes", SVR, predict)
+
+
+def features(recipe: Made) -> Problem:
+    def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
+        pca = library("sklearn.decomposition").PCA(x.pop("components"), whiten=x.pop("whiten"))
+        model = library("sklearn.kernel_ridge").KernelRidge(**x)
+        return model.fit(pca.fit_transform(train), labels).predict(pca.transform(test))
+
+    return _task(recipe, "digits", FEATURES, predict)
+
+
+def tree(recipe: Made) -> Problem:
+    def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
+        model = library("sklearn.tree").DecisionTreeRegressor(**x, random_state=0)
+        return model.fit(train, labels).predict(test)
+
+    return _task(recipe, "diabetes", TREE, predict)
+
+
+def classifier(recipe: Made) -> Problem:
+    def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
+        kind, columns = x.pop("model"), x.pop("columns")
+        if kind == "neighbours":
+            model = library("sklearn.neighbors").KNeighborsClassifier(**x)
+        elif kind == "logistic":
+            model = library("sklearn.linear_model").LogisticRegression(**x, solver="liblinear")
+        else:
+            model = library("sklearn.discriminant_analysis").LinearDiscriminantAnalysis("lsqr", **x)
+        return model.fit(train[:, :columns], labels).predict_proba(test[:, :columns])[:, 1]
+
+    return _task(recipe, "breast_cancer", CLASSIFIER, predict)
