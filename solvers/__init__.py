@@ -8,8 +8,8 @@ from probeselect.solvers.centre import Centre
 from probeselect.solvers.cmaes import CMAES
 from probeselect.solvers.coordinate import CoordinateSearch
 from probeselect.solvers.de import DE
+from probeselect.solvers.gp import GaussianSearch
 from probeselect.solvers.hop import BasinHopping
-from probeselect.solvers.integersteps import IntegerSteps
 from probeselect.solvers.localcma import LocalCMAES
 from probeselect.solvers.lqcma import SurrogateCMAES
 from probeselect.solvers.model import OutputTrustRegion
@@ -40,11 +40,11 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
     "hop": BasinHopping,
     "line": CoordinateSearch,
     "nelder-mead": NelderMead,
+    "gp": GaussianSearch,
 }
 # Each of these needs some trait of the run.
 SPECIALISTS: dict[str, Callable[..., Solver]] = {
     "noisy-cma": NoisyCMAES,
-    "integer step": IntegerSteps,
     "neighbour": Neighbour,
     "centre": Centre,
 }

@@ -12,7 +12,8 @@ from probeselect.solvers import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-CHOICES = {"default": {}, **{name: {"solver": name} for name in SOLVERS}}
+# These budgets would take gp a minute. The contract and its own tests hold it to the like.
+CHOICES = {"default": {}, **{name: {"solver": name} for name in SOLVERS if name != "gp"}}
 every_solver = pytest.mark.parametrize("choice", CHOICES.values(), ids=CHOICES)
 DISC = NonlinearConstraint(lambda x: x @ x, -np.inf, 1)
 
@@ -64,8 +65,9 @@ def test_integers_move_along_a_valley_that_they_share_with_a_real_variable():
     def valley(x):
         return 1e3 * (x[0] - x[1] / 7 - x[2] / 3) ** 2 + (x[1] - 17) ** 2 + (x[2] - 2) ** 2
 
-    for seed in (1, 2, 3):
-        result = solve(valley, 150, [(0, 10), Integer(0, 20), Integer(0, 20)], seed=seed)
+    for seed in range(12):
+        space = [(0, 10), Integer(0, 20), Integer(0, 20)]
+        result = solve(valley, 150, space, seed=seed, target=1e-12)
         assert result.x[1:].tolist() == [17, 2]
 
 

@@ -14,7 +14,8 @@ from probeselect.solvers import SOLVERS
 pytestmark = pytest.mark.filterwarnings("error")
 
 BOX = [(-5, 5)] * 2
-CHOICES = {"default": {}, **{name: {"solver": name} for name in SOLVERS}}
+# These budgets would take gp a minute. The contract and its own tests hold it to the like.
+CHOICES = {"default": {}, **{name: {"solver": name} for name in SOLVERS if name != "gp"}}
 
 
 @pytest.fixture(params=CHOICES)

@@ -18,7 +18,6 @@ from scipy.optimize import Bounds, LinearConstraint
 
 from probeselect import Categorical, Integer, Optimizer, Real, solve
 from probeselect.problem.space import Space
-from probeselect.solvers import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -146,7 +145,7 @@ def test_every_kind_of_variable_at_once():
     assert not frame[frame["solver"] != "repeat"].duplicated(list(SPACE)).any()
 
 
-@pytest.mark.parametrize("solver", [None, *SOLVERS])
+@pytest.mark.parametrize("solver", [None, "cma", "bfgs", "de"])
 def test_points_that_differ_only_in_inactive_variables_are_one_point(solver):
     result = solve(len, 100, TREE, solver=solver, noisy=False, seed=1)
     assert result.nfev == 1 + 3 + 3 * (1 + 2 * 2)

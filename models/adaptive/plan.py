@@ -17,7 +17,7 @@ SLOTS = {
     "pso": Slot(share=0.0, patience=100),
     "model": Slot(share=0.0, patience=100, tenure=0.5, quota=1000),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
-    "integer step": Slot(share=4.0, patience=60, quota=300),
+    "gp": Slot(share=0.0, patience=30, quota=300),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
     "centre": Slot(share=0.0, patience=0, due=20),
 }
@@ -26,15 +26,23 @@ VARIATIONS = {
     "parallel": Variation(("line", "trust", "bfgs", "lqcma")),
     # It also learns from every value as it comes, where a gradient waits for the slowest.
     "staggered": Variation(("trust", "line"), {"trust": 6.0, "bfgs": 1.0, "hop": 0.5}),
-    # The integers are settled first, since a descent of the reals is lost when they change.
-    "integer": Variation(("integer step", "bfgs", "lqcma")),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
     "rough": Variation(("trust", "bfgs", "noisy-cma", "lqcma"), {"noisy-cma": 10.0, "bfgs": 1.0}),
     # Only averaging gets below the noise, so other solvers join only the longest runs.
     "loud": Variation(("noisy-cma",), {"noisy-cma": 200.0}),
+    # The integers are settled first, since a descent of the reals is lost when they change. Others'
+    # searches are kept short, as their integers freeze once their steps have shrunk.
+    "integer": Variation(
+        ("gp",),
+        shares={"gp": 8.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
+        patience={"lqcma": 20.0, "bfgs": 20.0, "trust": 10.0, "cma": 50.0},
+        finishers=("bfgs", "trust"),
+    ),
     # A descent on a model of every output costs so little that restarts are a global search too.
     "outputs": Variation(("model",), {"model": 10.0}),
 }
 # Small populations are the surrogate's job; plain CMA-ES is here to be large and cheap.
-PORTFOLIO = {name: Member({"crowd": 4} if name == "cma" else {}) for name in SLOTS}
+# The Gaussian process leaves the last digits to the local solvers.
+SETTINGS: dict[str, dict[str, float]] = {"cma": {"crowd": 4}, "gp": {"precision": 1e-3}}
+PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}
 PLAN = Schedule(("line", "bfgs", "lqcma"), SLOTS, VARIATIONS)

@@ -30,10 +30,16 @@ class Slot:
 
 @dataclass(frozen=True)
 class Variation:
-    """How a run with some trait differs. Its opening begins as soon as the trait shows."""
+    """How a run with some trait differs. Its opening begins as soon as the trait shows.
+
+    `shares` and `patience` replace those of the slots. The first usable one of the `finishers`
+    follows any other solver's search that has found a new best point.
+    """
 
     opening: tuple[str, ...] = ()
     shares: Mapping[str, float] = field(default_factory=dict)
+    patience: Mapping[str, float] = field(default_factory=dict)
+    finishers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,12 @@ class Schedule:
             for name, slot in data["slots"].items()
         }
         variations = {
-            trait: Variation(tuple(variation["opening"]), variation["shares"])
+            trait: Variation(
+                tuple(variation["opening"]),
+                variation["shares"],
+                variation.get("patience", {}),
+                tuple(variation.get("finishers", ())),
+            )
             for trait, variation in data.get("variations", {}).items()
         }
         return cls(tuple(data["opening"]), slots, variations)
@@ -79,21 +90,30 @@ class Schedule:
     def choose(self, progress: Progress) -> str:
         usable, d = self.usable(progress), progress.dimension
         opening, shares = self.opening, {name: self.slots[name].share for name in usable}
+        patience: dict[str, float] = {}
+        finishers: list[str] = []
         for trait, variation in self.variations.items():
             if trait in progress.traits:
                 opening = variation.opening or opening
                 shares |= {name: variation.shares.get(name, shares[name]) for name in usable}
+                patience |= variation.patience
+                finishers += [name for name in variation.finishers if name in usable]
         fresh = [name for name in usable if name not in (*progress.tallies, *progress.busy)]
         for name in fresh:
             if (due := self.slots[name].due) is not None and progress.spent >= due * d:
                 return name
         coming = [name for name in opening if name in fresh]
-        if not progress.busy and (name := self._unfinished(progress)) in usable:
+        if not progress.busy and (name := self._unfinished(progress, patience)) in usable:
             displaced = coming and opening != self.opening and name not in opening
             if not displaced:
                 return name
         if coming:
             return coming[0]
+        if finishers and not progress.busy and progress.outcomes:
+            last = progress.outcomes[-1]
+            improved = last.best_after < progress.tallies[last.solver].best_before_streak
+            if improved and last.solver not in finishers:
+                return finishers[0]
 
         def claim(name: str) -> tuple[int, float]:
             served = (progress.used(name) + ENTRY_FEE * d) / shares[name]
@@ -101,7 +121,7 @@ class Schedule:
 
         return min((name for name in usable if shares[name]), key=claim)
 
-    def _unfinished(self, progress: Progress) -> str:
+    def _unfinished(self, progress: Progress, patience: Mapping[str, float]) -> str:
         """The solver whose search has neither stalled nor had its time, if there is one."""
         # A single look at a point that was due does not end the search before it.
         searches = (o for o in reversed(progress.outcomes) if self.slots[o.solver].due is None)
@@ -109,5 +129,6 @@ class Schedule:
         if last is None or last.stalled:
             return ""
         slot, streak = self.slots[last.solver], progress.tallies[last.solver].streak
-        allowed = max(slot.patience * progress.dimension, slot.tenure * (progress.spent - streak))
+        least = patience.get(last.solver, slot.patience) * progress.dimension
+        allowed = max(least, slot.tenure * (progress.spent - streak))
         return last.solver if streak < allowed else ""

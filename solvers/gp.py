@@ -1,0 +1,190 @@
+"""Bayesian optimisation, for tens to hundreds of evaluations in any kind of space."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from probeselect.solvers.numerics.acquisition import Outlook, fresh_settings
+from probeselect.solvers.numerics.breeding import most_promising
+from probeselect.solvers.protocol import HORIZON, Array, Findings, Region, Samples, Signals
+from probeselect.solvers.streaming import Streaming
+
+# A search opens with a design of two more points than variables. Without a guess it takes this
+# share of the budget, up to so many a variable: that keeps it from settling on the nearest basin.
+DESIGN_SHARE, DESIGN_POINTS = 0.1, 8
+# The first design stays about as near to a guess as other solvers' first steps do.
+GUESS_REACH = 0.3
+# The model holds the best points and the latest ones, which bounds the cost of a step.
+BEST_POINTS, LATEST_POINTS, MOST_PENDING = 75, 25, 32
+# Of others' points this near to each other, such as finite differences, it takes the best.
+THINNING = 0.01
+# A search ends after this many failures a variable, or in all. A success halves their count.
+PATIENCE, MOST_FAILURES = 6, 75
+# Where the model offers nothing, as on a plateau or in a space that is used up, so many points are
+# drawn before it is asked again.
+BLIND_POINTS = 5
+# A success gains at least this share of the search's lag behind the best known value.
+CATCHING_UP = 0.1
+# Exploring cannot pay at the end, so it fades to a share over the last evaluations a variable.
+CLOSING, LEAST_BOLDNESS = 6, 0.3
+
+
+class GaussianSearch(Streaming):
+    """Proposes the point where a Gaussian process expects the most gain.
+
+    Once stalled, it takes up any clearly better point that another solver has found. Otherwise it
+    forgets its points and begins anew, which is how it leaves a basin or a poor category. A gain is
+    clear if it is above `precision` times the search's whole descent.
+    """
+
+    _failures: int
+    _design_size: int
+
+    def __init__(
+        self, region: Region, rng: np.random.Generator, *, precision: float = 1e-12
+    ) -> None:
+        self.region, self._rng, self._precision = region, rng, precision
+        self.estimate: Array | None = None
+        self._out: dict[int, Array] = {}
+        self._proposed = self._blind_until = 0
+        self._record = self._left = math.inf
+        self._begin()
+
+    @property
+    def stalled(self) -> bool:
+        return self._failures >= min(PATIENCE * self.region.dimension, MOST_FAILURES)
+
+    def propose(self, count: int) -> Array:
+        points = []
+        for _ in range(count):
+            if self.stalled:
+                self._begin()
+            points.append(self.region.clip(self._next_point().clip(-HORIZON, HORIZON)))
+            self._out[self._proposed] = self.region.snap(points[-1])
+            self._proposed += 1
+            self._left -= 1
+        return np.array(points)
+
+    def receive(self, numbers: Sequence[int], samples: Samples) -> None:
+        for index, number in enumerate(numbers):
+            point, value = self._out.pop(number), samples.values[index]
+            if number >= self._first + self._design_size:
+                failures = self._failures
+                self._failures = failures // 2 if self._succeeds(value) else failures + 1
+            if number >= self._first or value < self._record:
+                self._add(point[None], np.array([value]))
+            # A repair gives two facts: this penalised value, and the plain one where it led.
+            limited = samples.layout.constraints or samples.layout.equalities
+            if self.region.limits and not limited and samples.outputs[index, 0] < value:
+                self._add(samples.points[[index]], samples.outputs[index, :1])
+
+    def inherit(self, findings: Findings) -> None:
+        overtaken = findings.best_value < self._record - self._precision * self._descent
+        self._record, self._left = min(self._record, findings.best_value), findings.left
+        if not (self._proposed or len(self._values)) or (self.stalled and not overtaken):
+            self._begin()
+        for settings in self._settings if findings.noise else ():
+            settings.expect_noise()
+        if overtaken:
+            self._failures = 0
+            self._adopt(findings)
+
+    def shape(self) -> None:
+        return None
+
+    def signals(self) -> Signals:
+        return Signals(self._best_value, converged=False)
+
+    @property
+    def _best_value(self) -> float:
+        return float(self._values.min(initial=math.inf))
+
+    @property
+    def _descent(self) -> float:
+        return 0.0 if self._typical is None else self._typical - self._best_value
+
+    def _begin(self) -> None:
+        d, first = self.region.dimension, not self._proposed
+        self._points, self._values = np.empty((0, d)), np.empty(0)
+        self._design = np.empty((0, d))
+        self._settings = fresh_settings(d)
+        self._outlook: Outlook | None = None
+        self._typical: float | None = None
+        self._first, self._failures = self._proposed, 0
+        wide = first and not self.region.guessed and self._left < math.inf
+        size = max(d + 2, min(DESIGN_SHARE * self._left, DESIGN_POINTS * d) if wide else 0)
+        self._design_size = int(min(size, BEST_POINTS))
+
+    def _succeeds(self, value: float) -> bool:
+        best = self._best_value
+        least = max(self._precision * self._descent, CATCHING_UP * (best - self._record))
+        return bool(value < best and (best == math.inf or best - value > least))
+
+    def _adopt(self, findings: Findings) -> None:
+        order = findings.values.argsort(kind="stable")
+        points = self.region.snap(np.vstack([findings.best_point, findings.points[order]]))
+        values = np.append(findings.best_value, findings.values[order])
+        grain = self.region.grain
+        cell = np.where(grain > 0, np.minimum(grain / 2, THINNING), THINNING)
+        cells = np.rint(np.vstack([points[:1], self._points, points[1:]]) / cell) + 0.0
+        firsts = np.sort(np.unique(cells, axis=0, return_index=True)[1]) - len(self._points)
+        kept = np.append(0, firsts[firsts > 0])[:BEST_POINTS][::-1]
+        self._add(points[kept], values[kept])
+        self._design_size = max(0, self._design_size - len(kept))
+
+    def _add(self, points: Array, values: Array) -> None:
+        points = np.concatenate([self._points, self.region.snap(points)])
+        values = np.concatenate([self._values, values])
+        kept = np.ones(len(values), dtype=bool)
+        kept[values[:-LATEST_POINTS].argsort(kind="stable")[BEST_POINTS:]] = False
+        self._points, self._values, self._outlook = points[kept], values[kept], None
+        self._record = min(self._record, self._best_value)
+
+    def _next_point(self) -> Array:
+        finite = self._values[self._values < math.inf]
+        blind = self._proposed < max(self._first + self._design_size, self._blind_until)
+        if blind or len(finite) < 3:
+            return self._design_point()
+        if self._typical is None:
+            self._typical = float(np.quantile(finite, 0.25, method="higher"))
+        order = self._values.argsort(kind="stable")
+        known = self._points[order]
+        try:
+            if self._outlook is None:
+                self._outlook = Outlook(self.region, known, self._values[order], self._settings)
+                self._awaited = self._first
+                if finite.min() <= self._record or self.estimate is None:
+                    self.estimate = known[self._outlook.leader]
+            pending = [point for number, point in self._out.items() if number >= self._awaited]
+            if pending:
+                self._outlook.await_values(np.array(pending[-MOST_PENDING:]))
+            self._awaited = self._proposed
+            boldness = np.clip(self._left / CLOSING / self.region.dimension, LEAST_BOLDNESS, 1)
+            point = most_promising(self.region, self._outlook, known, boldness, self._rng)
+        except np.linalg.LinAlgError:
+            point = self._outlook = None
+        if point is None:
+            self._blind_until = self._proposed + BLIND_POINTS
+        return self._design_point() if point is None else point
+
+    def _design_point(self) -> Array:
+        """From a Latin hypercube."""
+        region, rng = self.region, self._rng
+        if not self._proposed and not len(self._values):
+            return region.start
+        if not len(self._design):
+            lower, upper = self._design_window()
+            count = max(self._design_size - 1, 2)
+            slots = rng.permuted(np.tile(np.arange(count), (region.dimension, 1)), axis=1).T
+            self._design = lower + (upper - lower) * (slots + rng.random(slots.shape)) / count
+        point, self._design = self._design[0], self._design[1:]
+        return np.asarray(point)
+
+    def _design_window(self) -> tuple[Array, Array]:
+        region = self.region
+        if self._proposed >= self._design_size or not region.guessed:
+            return region.window(region.start, region.stretch(self._rng) if self._first else 1.0)
+        reach = np.maximum(GUESS_REACH, region.grain)
+        reach = reach if region.unordered is None else np.where(region.unordered, np.inf, reach)
+        return region.clip(region.start - reach), region.clip(region.start + reach)

@@ -1,0 +1,105 @@
+"""The Gaussian-process search, and the runs on mixed spaces that it opens."""
+
+import math
+import zlib
+
+import numpy as np
+import pytest
+
+from probeselect import Categorical, Integer, Optimizer, Real, solve
+from probeselect.benchmarks import benchmark
+from probeselect.benchmarks.suites import load_suite
+from probeselect.solvers.numerics.gaussian_process import GaussianProcess, Inputs, Settings
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+COSTS = {"a": 2, "b": 0.7, "c": 3, "d": 0, "e": 1.5}
+SPACE = {
+    "kind": Categorical(list(COSTS)),
+    "n": Integer(0, 20, when={"kind": ["b", "d"]}),
+    "x": (-5, 5),
+    "angle": Real(0, 360, periodic=True),
+}
+
+
+def loss(p):
+    turn = 1 - math.cos(math.radians(p["angle"] - 355))
+    return COSTS[p["kind"]] + (p.get("n", 13) - 13) ** 2 / 50 + (p["x"] - 1) ** 2 / 9 + turn
+
+
+def test_the_slopes_of_the_likelihood_are_its_differences():
+    rng = np.random.default_rng(0)
+    data = Inputs(rng.normal(size=(20, 4)), np.array([0, 1, 2, 2])), rng.normal(size=20)
+    logs = rng.normal(size=Settings(3).logs.shape) / 2
+    process = GaussianProcess(*data, logs)
+    costs = np.array(
+        [GaussianProcess(*data, logs + step).cost for step in 1e-6 * np.eye(len(logs))]
+    )
+    assert process.slopes() == pytest.approx((costs - process.cost) / 1e-6, abs=1e-4)
+
+
+def test_noise_is_fitted_and_not_interpolated():
+    rng, settings = np.random.default_rng(0), Settings(2)
+    settings.expect_noise()
+    inputs = Inputs(rng.normal(size=(80, 2)), np.arange(2))
+    truth = (inputs.features**2).sum(axis=1)
+    values = truth + 0.5 * rng.normal(size=80)
+    for _ in range(30):
+        settings.step((process := GaussianProcess(inputs, values, settings.logs)).slopes())
+    assert np.std(process.fitted - truth) < 0.25
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_conditional_space_is_solved_in_tens_of_evaluations(seed):
+    assert solve(loss, 50, SPACE, solver="gp", seed=seed, target=1e-3).fun <= 1e-3
+
+
+def test_a_wall_of_failures_is_avoided_and_stray_crashes_are_no_walls():
+    def fragile(p):
+        crashed = zlib.crc32(repr(p).encode()) % 20 == 0
+        return math.nan if crashed or p["x"] > 1.5 or p["kind"] == "b" else loss(p)
+
+    result = solve(fragile, 70, SPACE, solver="gp", seed=1)
+    assert result.fun < 1e-3
+    assert result.nfail < 25
+
+
+def test_points_that_are_out_keep_new_ones_away():
+    optimizer = Optimizer(99, [(0, 1)] * 2, solver="gp", seed=1, noisy=False, workers=6)
+    points = optimizer.ask(6)
+    optimizer.tell(points, np.sin(9 * points).sum(axis=1))
+    points = np.concatenate([optimizer.ask(1) for _ in range(6)])
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    assert distances[np.triu_indices(6, 1)].min() > 0.02
+
+
+def test_a_local_solver_finishes_the_reals_and_the_search_goes_on():
+    result = solve(lambda p: loss(p) ** 0.6, 220, SPACE, seed=1, selector="schedule")
+    turns = [decision.solver for decision in result.decisions]
+    assert loss(result.x) < 1e-12
+    assert "gp" in turns[turns.index("bfgs") :]
+
+
+def test_it_has_no_turn_on_plain_reals():
+    result = solve(lambda x: np.sin(5 * x).sum(), 600, [(-5, 5)] * 2, seed=1)
+    assert "gp" not in result.history.solver
+
+
+def test_the_mixed_suites_have_no_family_in_common_and_every_problem_evaluates():
+    test, tuning = (load_suite(suite, instances=1) for suite in ("mixed", "mixed-tuning"))
+    assert not {r.family for r in test} & {r.family for r in tuning}
+    for recipe in test + tuning:
+        if recipe.family.isalpha() or recipe.family == "mixint3":
+            problem = recipe.build()
+            assert len(problem.space().variables) == recipe.dimension
+            (point,) = Optimizer(1, problem.bounds, seed=0).ask()
+            assert (problem.optimum or 0) <= problem.objective(point) < math.inf
+
+
+def test_the_peers_run_on_a_conditional_space_and_their_stored_runs_are_reused(tmp_path):
+    options = {"functions": "branches", "dims": 6, "instances": 101, "budget": 30, "workers": 1}
+    options |= {"store": tmp_path, "progress": False}
+    first, again = (benchmark("mixed-tuning", "gp,optuna,random", **options).scores for _ in "12")
+    assert first["error"].eq("").all()
+    assert first.equals(again)
+    assert first.set_index("solver")["gap"].idxmin() == "gp"
