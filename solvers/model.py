@@ -17,9 +17,9 @@ from probeselect.solvers.traits import Profile
 
 # A wide first step sees past small ripples. One that takes over starts no narrower than this.
 FIRST_RADIUS, LEAST_RADIUS = 0.35, 0.03
-# This share of the restarts hop about this far from the best point, and the rest go anywhere.
-HOPS, HOP = 0.5, 0.3
-SCREENED = 0.0
+# This share of the restarts hop from the best point: about this far, or by a factor of e in
+# variables that keep their sign. The rest go anywhere.
+HOPS, HOP = 0.35, 0.3
 # Earlier evaluations within this many radii of a new start spare it some probes.
 REUSED = 2.0
 # More points than the findings hold, so that it knows its own among them.
@@ -50,9 +50,7 @@ class OutputTrustRegion(Streaming):
     def propose(self, count: int) -> Array:
         if self.stalled:
             self._abandon()
-        if len(self.starts) > SCREENED * self.region.dimension * (
-            self.proposed > self.region.width
-        ):
+        if self.starts:
             self._descend(*min(self.starts, key=lambda start: start[0]), FIRST_RADIUS)
         attempts = []
         if self.descent:
@@ -144,7 +142,10 @@ class OutputTrustRegion(Streaming):
         if not number and not self.visited:
             point = region.start
         elif self.best_value < math.inf and rng.random() < HOPS:
-            point = best + HOP * reach(best) * rng.standard_normal(region.dimension)
+            warp = Warp.of(region)
+            warp = warp if warp.bent.any() else warp.toggled()
+            sizes = np.where(warp.bent, warp.sizes(best), HOP * reach(best))
+            point = warp.points(best, sizes * rng.standard_normal(region.dimension))
         else:
             # On open sides, the best point may have run far off into a dead end.
             around = best if rng.random() < 0.5 else region.start

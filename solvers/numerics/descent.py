@@ -32,10 +32,10 @@ PROBE = 0.3
 # Further workers probe around the step, not the centre, while steps gain this share of their due.
 AHEAD = 0.3
 # A gain below this share of the value, or a step below this length, is mostly rounding.
-TOLERANCE, SHORTEST = 1e-11, 1e-12
+TOLERANCE, SHORTEST = 1e-9, 1e-12
 # A descent is doomed if it gains this share of its distance from the best in TRAIL evaluations a
 # variable, and a few more.
-DOOM, TRAIL, TRAIL_EXTRA = 0.03, 1.5, 6
+DOOM, TRAIL, TRAIL_EXTRA = 0.02, 2.0, 6
 # Noise with this many times the variance of the curvature leaves nothing to learn in the region.
 DROWNED = 1e3
 # A price of violation that is no longer needed falls by this factor a step.
@@ -86,9 +86,9 @@ class Descent:
         # What the next plan starts from: the frame and its growth, and the price for a unit move.
         self.frame, self.factor, self.price = chart.frame, 1.0, 0.0
         self.stride, self.doubt, self.fit = 1.0, 0.0, 0.5
-        self.count = self.idle = self.misses = self.restorations = 0
+        self.count = self.misses = self.restorations = 0
         self.due = CASH * max(d, width)
-        self.used = self.probed = self.ending = self.done = self.converged = False
+        self.used = self.idle = self.probed = self.ending = self.done = self.converged = False
 
     def add(self, points: Array, rows: Array) -> None:
         """Take evaluations that it did not ask for."""
@@ -192,7 +192,7 @@ class Descent:
         step = Attempt(point, merit, float(merit(self.row)), answer.gain * (not restore), length)
         useful = restore or (answer.gain > TOLERANCE * abs(step.base) and length > SHORTEST)
         useful = useful and not self._is_near(step, [*self.modeller.points, *self.tried], 1e-3)
-        self.idle = 0 if useful else self.idle + 1
+        self.idle = not useful
         if not useful:
             self.factor = (EASE if self.doubt > DOUBT else PLUNGE) ** (1 / chart.region.width)
         wary = self.misses >= MISSES and self.doubt > DOUBT and not (last or restore or self.probed)
@@ -209,13 +209,15 @@ class Descent:
             hope = max(float(merit(self.trail[0])) - base, expected)
         noise = self.modeller.noise if self.modeller.variances[-1] > DROWNED else 0.0
         self.converged = self.answer.reached and (
-            (self.idle >= 2 and self.doubt <= DOUBT)
+            (self.idle and self.doubt <= DOUBT)
             or hope <= max(TOLERANCE * abs(base), noise)
             or self.chart.radius < SHORTEST * size
         )
         behind = base - float(merit(self.rival))
         if not self.answer.reached:
             behind = max(behind, base - model.value(model.centre))
+        near_end = not self.misses and self.fit > 0.5 and self.answer.step @ self.answer.step < 0.25
+        hope = min(hope, expected) if near_end else hope
         lost = not SHORTEST * size <= self.chart.radius or size > HORIZON**0.25
         return self.converged or lost or hope <= DOOM * behind
 

@@ -17,6 +17,9 @@ SURPLUS, MOST_POINTS, MOST_NUMBERS = 2.0, 90, 10**7
 WILD = 3.0
 # The other warp takes over when its log-likelihood is higher by this much.
 EVIDENCE = 0.3
+# A broken constraint's unit grows no faster than this. Up an exponential wall its slope grows as
+# fast as its value, and the merit would never notice.
+UNIT_GROWTH = 1.1
 
 
 class Modeller:
@@ -32,6 +35,7 @@ class Modeller:
         # Weighs changes in the outputs so that a usual one over the radius has length 1.
         self._gauge = np.zeros(len(row))
         self._radius = 0.0
+        self._largest = np.full(len(columns.roomy), np.inf)
 
     def add(self, points: Array, rows: Array) -> None:
         self.points = np.concatenate([self.points, points])
@@ -66,7 +70,7 @@ class Modeller:
         def fitted(chart: Chart) -> tuple[OutputModel, Array]:
             kriging, points, changes = self.design(chart, row)
             known = chart.frame.T @ cheap
-            return OutputModel(kriging, self.columns, row, changes, known, self._unit or 1), points
+            return OutputModel(kriging, self.columns, row, changes, known, self._unit or 1, self._largest * chart.radius), points
 
         model, points = fitted(chart)
         if chart.warp.bendable.any() and len(points) > len(chart.centre):
@@ -82,6 +86,8 @@ class Modeller:
         size = float(np.linalg.norm(model.sizes * importance))
         self.noise = math.sqrt(self.variances[-1]) * size
         self.variances = model.kriging.likelier_variances(model.weights * importance, size)
+        broken = model.centre[model.terms :] > 0
+        self._largest = np.where(broken, UNIT_GROWTH * model.units / self._radius, np.inf)
         objective = np.full(self.columns.terms, importance[0] / model.unit)
         limits = np.maximum(importance[model.terms :], BYSTANDER * model.steepness)
         self._gauge = np.concatenate([objective, limits / model.units])

@@ -33,6 +33,7 @@ class OutputModel:
         changes: Array,
         known_slopes: Array,
         unit: float,
+        largest_units: Array,
     ) -> None:
         self.kriging, self.columns = kriging, columns
         self.unit, terms = unit, columns.terms
@@ -51,6 +52,7 @@ class OutputModel:
         )
         spans = np.linalg.norm(slopes[:, terms:], axis=0) + 0.1 * sizes[terms:]
         spans = np.maximum(spans, np.maximum(1e-8 * levels, -SLACK * levels) / scales) + 1e-100
+        spans = np.where(levels > 0, np.minimum(spans, largest_units / scales), spans)
         self.units = scales * spans
         spans = np.append(np.ones(terms), spans)
         self.centre = np.append(objective[0], levels / self.units)

@@ -14,7 +14,7 @@ GIVE = 1e-7
 ON_BALL = 0.08
 MOST_SHIFTS = 12
 # The constraints are taken up in this many groups at most, the most violated first.
-MOST_GROUPS = 6
+MOST_GROUPS = 8
 
 
 def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]:
@@ -28,7 +28,7 @@ def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]
     give = give + GIVE * lengths
     lengths = np.hypot(lengths, give) + np.finfo(float).tiny
     taken = np.zeros(count, dtype=bool)
-    group = 3 * d + 20
+    group = 2 * d + 10
     for _ in range(MOST_GROUPS):
         excess = np.where(taken, -np.inf, (rows @ step - room) / lengths)
         if not excess.max(initial=0) > 0:
@@ -63,6 +63,9 @@ def lowest_in_ball(
     step = -slopes / (bends + free_shift)
     if (rows @ step <= room).all():
         return step, np.zeros(len(rows)), free_shift
+    # Only the constraints that cut the ball can matter.
+    near = room < 2 * radius * np.sqrt((rows * rows).sum(axis=1))
+    rows, room, give, multipliers = rows[near], room[near], give[near], np.zeros(len(near))
     least = bends.min() / 10
     shift = max(shift, least)
     # Logarithms of a shift and of its step over the radius, on either side of the answer.
@@ -71,7 +74,7 @@ def lowest_in_ball(
     for attempt in range(MOST_SHIFTS):
         roots = np.sqrt(bends + shift)
         goal = -slopes / roots**2
-        back, multipliers = least_distance(rows / roots, room - rows @ goal, give)
+        back, multipliers[near] = least_distance(rows / roots, room - rows @ goal, give)
         step = goal + back / roots
         excess = float(np.log(math.sqrt(step @ step) / radius + 1e-9))
         if not abs(excess) > ON_BALL or (excess < 0 and shift <= least):

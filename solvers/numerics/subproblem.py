@@ -12,7 +12,8 @@ from probeselect.solvers.numerics.walls import Walls
 from probeselect.solvers.protocol import Array
 
 # The model is not exact enough to repay more iterations, or changes below this share of the step.
-MOST_ITERATIONS, SETTLED = 4, 0.05
+# With constraints each costs more, and a last correction follows.
+MOST_ITERATIONS, CONSTRAINED_ITERATIONS, SETTLED = 4, 2, 0.05
 BACKTRACKS = 4
 # The share of the radius that may go to reaching feasibility. The rest serves the objective.
 NORMAL_SHARE = 0.8
@@ -85,7 +86,7 @@ class Subproblem:
         self.slope = math.nan
 
     def solve(self, step: Array) -> Answer:
-        for _ in range(MOST_ITERATIONS):
+        for _ in range(CONSTRAINED_ITERATIONS if self.count else MOST_ITERATIONS):
             move = self._move(step)
             better = step + move if self.aim.restore else self._search(step, move)
             step, move = better, better - step
