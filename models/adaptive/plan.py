@@ -15,7 +15,7 @@ SLOTS = {
     "cma": Slot(share=0.3, patience=300, tenure=1.0),
     "de": Slot(share=0.0, patience=100),
     "pso": Slot(share=0.0, patience=100),
-    "model": Slot(share=0.0, patience=100, tenure=0.5, quota=1000),
+    "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
     "gp": Slot(share=0.0, patience=30, quota=300),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
@@ -26,6 +26,10 @@ VARIATIONS = {
     "parallel": Variation(("line", "trust", "bfgs", "lqcma")),
     # It also learns from every value as it comes, where a gradient waits for the slowest.
     "staggered": Variation(("trust", "line"), {"trust": 6.0, "bfgs": 1.0, "hop": 0.5}),
+    # Only the model of every output knows the constraints, where the others are merely moved.
+    "constrained": Variation(("model", "line", "bfgs", "lqcma"), {"model": 3.0}),
+    # The integers are settled first, since a descent of the reals is lost when they change.
+    "integer": Variation(("integer step", "bfgs", "lqcma")),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
     "rough": Variation(("trust", "bfgs", "noisy-cma", "lqcma"), {"noisy-cma": 10.0, "bfgs": 1.0}),
     # Only averaging gets below the noise, so other solvers join only the longest runs.
