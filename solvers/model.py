@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from probeselect.solvers.numerics.chart import Chart
-from probeselect.solvers.numerics.descent import Attempt, Descent
+from probeselect.solvers.numerics.descent import LUCK, Attempt, Descent
 from probeselect.solvers.numerics.table import Columns
 from probeselect.solvers.numerics.warp import Warp
 from probeselect.solvers.protocol import Array, Findings, Region, Samples, Signals
@@ -29,7 +29,10 @@ LARGEST = 500
 
 
 class OutputTrustRegion(Streaming):
-    """A series of descents: from the best point if another solver found it, or else afresh."""
+    """A series of descents: from the best point if another solver found it, or else afresh.
+
+    Under noise, `estimate` is the model's minimum near the best point.
+    """
 
     profile = Profile(largest=LARGEST, setup=1.0, reads_outputs=True)
 
@@ -46,6 +49,8 @@ class OutputTrustRegion(Streaming):
         self.known: list[tuple[Array, Array]] = []
         self.starts: list[tuple[float, Array, Array]] = []
         self.stalled = False
+        self.noise = 0.0
+        self.estimate: Array | None = None
 
     def propose(self, count: int) -> Array:
         if self.stalled:
@@ -80,18 +85,22 @@ class OutputTrustRegion(Streaming):
                 continue
             self.search_value = min(self.search_value, value)
             if self.descent:
-                self.descent.left = self.left
+                self.descent.left, self.descent.noise = self.left, self.noise
                 try:
                     self.descent.learn(attempt, point, row)
                     self.stalled = self.descent.done
                 except BREAKDOWN:
                     self.stalled = True
+                if self.descent.blind and self.search_value < self.best_value + LUCK * self.noise:
+                    self.estimate = self.descent.goal
             elif value < math.inf and np.isfinite(row).all():
                 self.starts.append((value, point, row))
                 self.known.append((point[None], row[None]))
 
     def inherit(self, findings: Findings) -> None:
-        self.left = findings.left
+        # A descent that knew of no noise has shrunk its region in vain.
+        misled = findings.noise > 0 == self.noise
+        self.left, self.noise = findings.left, findings.noise
         samples = findings.samples or Samples.plain(
             findings.best_point[None], np.array([findings.best_value])
         )
@@ -100,13 +109,15 @@ class OutputTrustRegion(Streaming):
         rows, best = self._rows(samples), samples.values.argmin()
         self.best_point, self.best_row = samples.points[best], rows[best].copy()
         self.best_value = float(samples.values[best])
-        overtaken = self.best_point.tobytes() not in self.visited
+        overtaken = misled or self.best_point.tobytes() not in self.visited
         if overtaken or self.stalled:
             self._abandon()
             self.known = [(samples.points, rows)]
         if overtaken and np.isfinite(self.best_row).all():
             self.visited.append(self.best_point.tobytes())
-            radius = min(max(findings.stride, LEAST_RADIUS), FIRST_RADIUS)
+            radius = min(
+                max(findings.stride, LEAST_RADIUS, misled * FIRST_RADIUS / 2), FIRST_RADIUS
+            )
             self._descend(self.best_value, self.best_point, self.best_row, radius)
 
     def shape(self) -> Array | None:

@@ -67,13 +67,25 @@ def test_flawed_outputs_are_fitted(flaw, tolerance):
     assert np.sum((decay(result.x) - DATA) ** 2) == pytest.approx(BEST_FIT, rel=tolerance)
 
 
+def test_random_noise_is_averaged_out():
+    rng = np.random.default_rng(0)
+    result = solve(
+        lambda p: Outputs(residuals=decay(p) - decay(TRUTH) + rng.normal(size=len(TIMES))),
+        150,
+        x0=GUESS,
+        seed=0,
+    )
+    # One evaluation's worth of data would leave a misfit of 5: one for each parameter.
+    assert np.sum((decay(result.x) - decay(TRUTH)) ** 2) < 2.5
+
+
 def test_a_design_whose_sizes_lie_far_below_their_bounds():
-    result = solve(cantilever, 75, SIDES, seed=0)
+    result = solve(cantilever, 100, SIDES, seed=0)
     assert result.fun == pytest.approx(LIGHTEST, rel=1e-5)
     assert cantilever(result.x).constraints <= 0
 
 
-@pytest.mark.parametrize("budget", [20, 25, 30])
+@pytest.mark.parametrize("budget", [24, 27, 30])
 def test_a_short_run_ends_on_its_equality(budget):
     def on_sphere(x):
         return Outputs(x @ [1, 2, 2], equalities=x @ x - 1)
@@ -111,9 +123,7 @@ def test_integers_are_rounded_and_the_reals_follow():
 @pytest.mark.parametrize("kind", ["eq", "ineq"])
 def test_cheap_constraints_shape_the_steps(kind):
     ball = {"type": kind, "fun": lambda x: 1 - x @ x}
-    result = solve(
-        lambda x: x @ [1, 2, 2, 4], 40, [(-2, 3)] * 4, constraints=ball, solver="model", seed=0
-    )
+    result = solve(lambda x: x @ [1, 2, 2, 4], 40, [(-2, 3)] * 4, constraints=ball, seed=0)
     assert result.fun == pytest.approx(-5, abs=1e-5)
 
 

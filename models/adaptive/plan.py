@@ -28,8 +28,6 @@ VARIATIONS = {
     "staggered": Variation(("trust", "line"), {"trust": 6.0, "bfgs": 1.0, "hop": 0.5}),
     # Only the model of every output knows the constraints, where the others are merely moved.
     "constrained": Variation(("model", "line", "bfgs", "lqcma"), {"model": 3.0}),
-    # The integers are settled first, since a descent of the reals is lost when they change.
-    "integer": Variation(("integer step", "bfgs", "lqcma")),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
     "rough": Variation(("trust", "bfgs", "noisy-cma", "lqcma"), {"noisy-cma": 10.0, "bfgs": 1.0}),
     # Only averaging gets below the noise, so other solvers join only the longest runs.

@@ -49,6 +49,11 @@ CAUTION, LAST_CAUTION = 1.0, 2.0
 CLOSE_ENOUGH = 1e-8
 # The run keeps back about this much of the budget, to confirm its answer.
 SPARE = 1
+# While random noise hides a step's gain, the region grows until the noise has this share of the
+# curvature's variance, and the descent averages this many evaluations a variable.
+LOUD, AVERAGED = 0.3, 15
+# A noisy value may be this many deviations better than its point.
+LUCK = 3.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,9 @@ class Attempt:
 class Descent:
     """It starts from an evaluated point, and is `done` once more evaluations would be wasted.
 
-    `rival` holds the outputs that it has to beat. Its owner keeps `left` at the budget left.
+    `rival` holds the outputs that it has to beat. Its owner keeps `left` at the budget left, and
+    `noise` at the deviation of repeated values. It is `blind` while that hides the gain at `goal`,
+    the model's best point.
     """
 
     def __init__(
@@ -86,9 +93,10 @@ class Descent:
         # What the next plan starts from: the frame and its growth, and the price for a unit move.
         self.frame, self.factor, self.price = chart.frame, 1.0, 0.0
         self.stride, self.doubt, self.fit = 1.0, 0.0, 0.5
-        self.count = self.misses = self.restorations = 0
+        self.count = self.averaged = self.misses = self.restorations = 0
         self.due = CASH * max(d, width)
-        self.used = self.idle = self.probed = self.ending = self.done = self.converged = False
+        self.noise, self.goal = 0.0, self.point
+        self.blind = self.used = self.probed = self.ending = self.done = self.converged = False
 
     def add(self, points: Array, rows: Array) -> None:
         """Take evaluations that it did not ask for."""
@@ -128,7 +136,7 @@ class Descent:
             if not attempts and not pending:
                 self._plan()
         if self.model is not None:
-            step, focus, length = self.step, self.point, PROBE
+            step, focus, length = self.step, self.point, 1.0 if self.blind else PROBE
             if step and not self._is_near(step, [a.point for a in pending if a.merit], SHRINK / 2):
                 attempts.append(step)
             if step and self.fit > AHEAD:
@@ -157,6 +165,8 @@ class Descent:
         assert self.model is not None
         importance = self.model.importance(self.answer.multipliers)
         self.modeller.adapt(self.model, importance)
+        if self.blind:
+            self.modeller.variances[-1] = max(self.modeller.variances[-1], LOUD / IGNORANCE)
         self.frame = self.chart.reshaped(self.model.difficulty(importance, self.answer.slope))
         self.price, self.used = FORGET * self.answer.price / self.chart.radius, False
 
@@ -177,49 +187,69 @@ class Descent:
         edge, blur, d = self._find_walls(), model.kriging.blur, len(self.point)
         steps = probe_steps(chart, self.walls, np.zeros(d), 1.0, blur.T[-1:], opening=False)
         self.doubt = float(np.linalg.norm(steps @ blur, axis=1).max())
-        outside = min(model.restorations(CLOSE_ENOUGH / chart.radius), 2 * RESTORATIONS)
-        last = self.left <= max(outside, 2) * chart.region.width + SPARE
-        if self.count >= self.due:
-            self.due, self.restorations = 2 * self.count, RESTORATIONS
-        restore = outside > 0 and self.answer.reached and (last or self.restorations > 0)
-        self.restorations = self.restorations - 1 if restore else 0
-        caution = LAST_CAUTION if last or restore else CAUTION
-        aim = Aim(self.stride, self.price * chart.radius, caution, restore)
+        aim = self._aim(model)
         answer = best_whole_step(model, chart, edge, aim, self.answer)
-        self.answer = self.answer if restore else answer
         self.merit = merit = Merit(model.columns, model.unit, model.units, answer.price)
-        point, length = chart.points(answer.step), float(np.linalg.norm(answer.step)) * chart.radius
-        step = Attempt(point, merit, float(merit(self.row)), answer.gain * (not restore), length)
-        useful = restore or (answer.gain > TOLERANCE * abs(step.base) and length > SHORTEST)
+        self.goal, base = chart.points(answer.step), float(merit(self.row))
+        length = float(np.linalg.norm(answer.step)) * chart.radius
+        self.blind = answer.gain < merit.of_value(self.noise) and not aim.restore
+        judged = not (aim.restore or self.blind)
+        step = Attempt(self.goal, merit, base, answer.gain * judged, length)
+        useful = aim.restore or (answer.gain > TOLERANCE * abs(base) and length > SHORTEST)
         useful = useful and not self._is_near(step, [*self.modeller.points, *self.tried], 1e-3)
-        self.idle = not useful
-        if not useful:
-            self.factor = (EASE if self.doubt > DOUBT else PLUNGE) ** (1 / chart.region.width)
-        wary = self.misses >= MISSES and self.doubt > DOUBT and not (last or restore or self.probed)
-        self.step = step if useful and not (wary and chart.region.width == 1) else None
+        self.step = step if useful and (aim.restore or not self._should_probe()) else None
         self.probed = self.step is None
-        if not restore and (self.ending or self._is_over(model, merit, abs(answer.gain))):
+        if self.blind:
+            self.averaged += 1
+            self.factor = 1 / EASE if self.modeller.variances[-1] > LOUD else 1.0
+        elif not useful:
+            self.factor = (EASE if self.doubt > DOUBT else PLUNGE) ** (1 / chart.region.width)
+        if aim.restore:
+            return
+        self.answer = answer
+        if self.ending or self._is_over(model, merit, useful):
+            outside = model.restorations(CLOSE_ENOUGH / chart.radius)
             self.done = self.ending or not (outside and self.converged)
             self.ending, self.restorations = True, RESTORATIONS
 
-    def _is_over(self, model: OutputModel, merit: Merit, expected: float) -> bool:
-        base, size = float(merit(self.row)), reach(self.point)
+    def _aim(self, model: OutputModel) -> Aim:
+        """Whether it is time to get back inside the constraints, and how far."""
+        radius, width = self.chart.radius, self.chart.region.width
+        needed = min(model.restorations(CLOSE_ENOUGH / radius), 2 * RESTORATIONS)
+        last = self.left <= max(needed, 2) * width + SPARE
+        if self.count >= self.due:
+            self.due, self.restorations = 2 * self.count, RESTORATIONS
+        restore = needed > 0 and self.answer.reached and (last or self.restorations > 0)
+        self.restorations = self.restorations - 1 if restore else 0
+        caution = LAST_CAUTION if last or restore else CAUTION
+        return Aim(self.stride, self.price * radius, caution, restore)
+
+    def _should_probe(self) -> bool:
+        """Whether a lone worker learns more from a probe than from the step."""
+        if self.chart.region.width > 1 or self.left <= RESTORATIONS:
+            return False
+        if self.blind:
+            return self.count % MISSES > 0
+        return self.misses >= MISSES and self.doubt > DOUBT and not self.probed
+
+    def _is_over(self, model: OutputModel, merit: Merit, useful: bool) -> bool:
+        answer, base, size = self.answer, float(merit(self.row)), reach(self.point)
         hope = math.inf
         if len(self.trail) == self.trail.maxlen:
-            hope = max(float(merit(self.trail[0])) - base, expected)
-        noise = self.modeller.noise if self.modeller.variances[-1] > DROWNED else 0.0
-        self.converged = self.answer.reached and (
-            (self.idle and self.doubt <= DOUBT)
-            or hope <= max(TOLERANCE * abs(base), noise)
-            or self.chart.radius < SHORTEST * size
-        )
-        behind = base - float(merit(self.rival))
-        if not self.answer.reached:
+            hope = max(float(merit(self.trail[0])) - base, abs(answer.gain))
+        jitter = self.modeller.noise if self.modeller.variances[-1] > DROWNED else 0.0
+        tiny = not self.chart.radius >= SHORTEST * size
+        flat = hope <= max(TOLERANCE * abs(base), jitter) or (not useful and self.doubt <= DOUBT)
+        if self.noise:
+            flat = self.averaged > AVERAGED * len(self.point)
+        self.converged = answer.reached and (flat or tiny)
+        behind = base - float(merit(self.rival)) - LUCK * merit.of_value(self.noise)
+        if not answer.reached:
             behind = max(behind, base - model.value(model.centre))
-        near_end = not self.misses and self.fit > 0.5 and self.answer.step @ self.answer.step < 0.25
-        hope = min(hope, expected) if near_end else hope
-        lost = not SHORTEST * size <= self.chart.radius or size > HORIZON**0.25
-        return self.converged or lost or hope <= DOOM * behind
+        if not self.misses and self.fit > 0.5 and np.linalg.norm(answer.step) < 0.5:
+            # A model that has proved right has its minimum in sight, and knows what is left.
+            hope = min(hope, abs(answer.gain))
+        return self.converged or tiny or size > HORIZON**0.25 or hope <= DOOM * behind
 
     def _is_near(self, step: Attempt, points: list[Array], share: float) -> bool:
         steps = self.chart.steps(np.array([step.point, *points]))

@@ -13,12 +13,13 @@ from probeselect.solvers.protocol import Array
 # The parts of the process, by their degree: the terms that all points share, two remainders that
 # are each point's own, and noise. Their variances are learned, beside that of the quadratic term.
 DEGREES = np.array([2, 3, 4, 3, 5, 0])
+# The usual variances, each far below that of the degree before.
 CUBIC, QUARTIC, REMAINDER, FAR = 0.04, 0.001, 0.001, 1e-6
-# The usual variances count as this many points, and pull this gently.
+# They count as this many points, and pull this gently.
 CONVICTION, PULL = 0.6, 0.2
 # Noise never falls below rounding, from where it can grow again.
 LEAST_NOISE = 1e-16
-# Noise changes by at most this factor a step, and fades by the other unless points keep showing it.
+# Noise changes by at most this factor a step, and fades by the other while no point depends on it.
 NOISE_RATE, NOISE_DECAY = 30.0, 0.2
 # Keep coinciding points, and directions without any point, from making the systems singular.
 NUGGET, RIDGE = 1e-11, 1e-8
@@ -116,8 +117,9 @@ class Kriging:
 
         seen, due = shares(weights @ weights.T) / size**2, shares(free.T @ free)
         pull = (usual_variances() / self.variances) ** PULL
+        fading = (due[-1] + NOISE_DECAY) / (due[-1] + 1)
         factors = (seen + CONVICTION * pull) / (due + CONVICTION)
-        factors[-1] = min(NOISE_DECAY * seen[-1] / due[-1], NOISE_RATE) if due[-1] else 1
+        factors[-1] = min(fading * seen[-1] / due[-1], NOISE_RATE) if due[-1] else 1
         factors[-1] = max(factors[-1], 1 / NOISE_RATE)
         variances = self.variances * factors / factors[0]
         variances[-1] = max(variances[-1], LEAST_NOISE)

@@ -70,7 +70,15 @@ class Modeller:
         def fitted(chart: Chart) -> tuple[OutputModel, Array]:
             kriging, points, changes = self.design(chart, row)
             known = chart.frame.T @ cheap
-            return OutputModel(kriging, self.columns, row, changes, known, self._unit or 1, self._largest * chart.radius), points
+            return OutputModel(
+                kriging,
+                self.columns,
+                row,
+                changes,
+                known,
+                self._unit or 1,
+                self._largest * chart.radius,
+            ), points
 
         model, points = fitted(chart)
         if chart.warp.bendable.any() and len(points) > len(chart.centre):

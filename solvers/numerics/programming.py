@@ -12,6 +12,7 @@ from probeselect.solvers.protocol import Array
 GIVE = 1e-7
 # A step within this share of the radius is on the ball.
 ON_BALL = 0.08
+# The search for the ball's multiplier usually ends in two or three.
 MOST_SHIFTS = 12
 # The constraints are taken up in this many groups at most, the most violated first.
 MOST_GROUPS = 8

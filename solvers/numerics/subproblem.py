@@ -13,7 +13,8 @@ from probeselect.solvers.protocol import Array
 
 # The model is not exact enough to repay more iterations, or changes below this share of the step.
 # With constraints each costs more, and a last correction follows.
-MOST_ITERATIONS, CONSTRAINED_ITERATIONS, SETTLED = 4, 2, 0.05
+MOST_ITERATIONS, CONSTRAINED_ITERATIONS, SETTLED = 4, 3, 0.05
+# By then a move is a few hundredths of the first.
 BACKTRACKS = 4
 # The share of the radius that may go to reaching feasibility. The rest serves the objective.
 NORMAL_SHARE = 0.8
@@ -82,7 +83,9 @@ class Subproblem:
         self.pulls = np.concatenate([last.multipliers, np.zeros(len(walls.room))])
         self.margins = np.zeros(self.count)
         self.price = self.floor = max(PRICE_FLOOR * model.steepness, aim.price) or 1.0
-        self.value, self.violation = model.value(model.centre), model.violation(model.centre)
+        # The model's own value at the centre is free of the luck in a noisy one.
+        self.value = model.value(model.at(np.zeros(len(last.step))))
+        self.violation = model.violation(model.centre)
         self.slope = math.nan
 
     def solve(self, step: Array) -> Answer:

@@ -74,6 +74,10 @@ class Merit:
     units: Array
     price: float
 
+    def of_value(self, change: float) -> float:
+        """A change in the objective's value, in the merit's unit."""
+        return change / self.unit / (self.unit if self.columns.squared else 1)
+
     def __call__(self, rows: Array) -> Array:
         part = rows[..., : self.columns.terms] / self.unit
         values = (part * part).sum(axis=-1) if self.columns.squared else part[..., 0]
