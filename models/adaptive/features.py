@@ -31,6 +31,7 @@ SOLVER = (
     "used", "streak", "waited", "stalled", "overtaken", "gain", "pace", "spread", "behind",
     "promise", "ties", "step", "elongation", "fit", "wins",
 )  # fmt: skip
+_OF_CANDIDATE = tuple(f"candidate {name}" for name in SOLVER)
 
 
 def feature_names(portfolio: Sequence[str], traits: Iterable[str] = ()) -> list[str]:
@@ -39,7 +40,7 @@ def feature_names(portfolio: Sequence[str], traits: Iterable[str] = ()) -> list[
         "horizon",
         *RUN,
         *(f"last {name}" for name in SOLVER),
-        *(f"candidate {name}" for name in SOLVER),
+        *_OF_CANDIDATE,
         "candidate was last",
         *(f"{role} is {name}" for role in ("candidate", "scheduled", "last") for name in portfolio),
         *(f"{measure} of {name}" for name in portfolio for measure in ("used", "fit")),
@@ -77,16 +78,19 @@ def feature_rows(
         f"scheduled is {scheduled}": 1,
         f"last is {last}": 1,
     }
-    absent = {name: math.nan if name.startswith("fit of") else 0.0 for name in names}
-    shared = absent | shared
-    rows = []
-    for candidate in candidates:
-        row = shared | {
-            f"candidate {measure}": value for measure, value in solvers[candidate].items()
-        }
-        row |= {f"candidate suits {trait}": 1 for trait in progress.eligible.get(candidate, ())}
-        row |= {f"candidate is {candidate}": 1, "candidate was last": candidate == last}
-        rows.append([row[name] for name in names])
+    places = {name: place for place, name in enumerate(names)}
+    common = [shared.get(name, math.nan if name.startswith("fit of") else 0.0) for name in names]
+    rows = [common.copy() for _ in candidates]
+    for row, candidate in zip(rows, candidates, strict=True):
+        own = [
+            *zip(_OF_CANDIDATE, solvers[candidate].values(), strict=True),
+            *((f"candidate suits {trait}", 1) for trait in progress.eligible.get(candidate, ())),
+            (f"candidate is {candidate}", 1),
+            ("candidate was last", candidate == last),
+        ]
+        for name, value in own:
+            if name in places:
+                row[places[name]] = value
     table: Array = np.array(rows, dtype=float)
     return np.nan_to_num(table, nan=MISSING, posinf=DECADES, neginf=-DECADES)
 

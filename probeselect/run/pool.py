@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,9 @@ class Pool:
         self._parts: deque[_Part] = deque()
         self._best_sample: Samples | None = None
         self._count = 0
+        # Joining a thousand small arrays at every turn would be slow, so only new ones are added.
+        self._joined = np.empty((0, region.dimension)), np.empty(0)
+        self._unjoined = 0
         self._warm_shape: Array | None = None
 
     def add(self, points: Array, values: Array, samples: Samples | None) -> None:
@@ -46,6 +50,7 @@ class Pool:
             self._best_sample = samples and _rows(samples, [int(winner)])
         self._parts.append(_Part(points, values, samples))
         self._count += len(values)
+        self._unjoined += 1
         room = min(KEPT_POINTS, KEPT_BYTES // samples.outputs[0].nbytes) if samples else KEPT_POINTS
         while self._count - len(self._parts[0].values) >= room:
             self._count -= len(self._parts.popleft().values)
@@ -106,9 +111,12 @@ class Pool:
         return Samples.plain(self._region.snap(points), values)
 
     def _recent(self) -> tuple[Array, Array]:
-        nothing = _Part(np.empty((0, len(self.best_point))), np.empty(0), None)
-        points, values, _ = zip(nothing, *self._parts, strict=True)
-        return np.concatenate(points), np.concatenate(values)
+        new = list(islice(reversed(self._parts), self._unjoined))[::-1]
+        points = np.concatenate([self._joined[0], *(part.points for part in new)])
+        values = np.concatenate([self._joined[1], *(part.values for part in new)])
+        first = len(values) - self._count
+        self._joined, self._unjoined = (points[first:], values[first:]), 0
+        return self._joined[0].copy(), self._joined[1].copy()
 
 
 def _rows(samples: Samples, rows: list[int]) -> Samples:

@@ -111,11 +111,13 @@ class Repeats:
             return
         suspect, referee.suspects_noise = referee.suspects_noise, False
         if budget.left > 1:
-            if trial and not (self.doubts_answer and trial.told == trial.asked):
-                return
             early = not self._checked_at and 2 * spent >= budget.total
             standing = STANDING * max(best.number, self._checked_at, 2 * FIRST_CHECK)
             self._calm_until = min(self._moment, standing)
+            if trial and not (self.doubts_answer and trial.told == trial.asked):
+                # The next record is the first that could be due.
+                self._calm_until = min(self._moment, STANDING * spent)
+                return
             # The last moment at which there is still room to measure a noisy answer.
             late = budget.left <= self._final <= (spent - self._checked_at) * LATE_SHARE
             urgent = suspect or ending or budget.left <= self._twins or referee.reached_target

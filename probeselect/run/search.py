@@ -13,7 +13,8 @@ from probeselect.problem.space import Space
 from probeselect.problem.task import Task
 from probeselect.problem.values import agree
 from probeselect.run.conductor import Conductor
-from probeselect.run.known import Exhausted, Known
+from probeselect.run.dispatch import Dispatch
+from probeselect.run.known import Exhausted
 from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
 from probeselect.run.placing import place
@@ -68,11 +69,10 @@ class Search:
         elif self._sizer and self._sizer.wants_start and not guessed:
             self._opening = [Batch(region.start[None], SCALE)]
         traits = task.traits | ({"parallel"} if width > 1 else set())
-        self._settle(region, traits)
         self._integer = "integer" in traits
-        self._known: Known | None = Known(self._space)
+        self._dispatch = Dispatch(self._space, ledger, self._integer)
+        self._settle(region, traits)
         self._patience = MOST_KNOWN
-        self._waiting: dict[int, list[tuple[Batch, int]]] = {}
         self._review_at: float = region.dimension + 2
         self.reviews = 0
         if earlier:
@@ -102,22 +102,20 @@ class Search:
                 break
             known += len(batch.points)
         self._patience = max(1, self._patience // 2)
-        if not (self._integer and self._known):
-            self._known = None
+        if not (self._integer and self._dispatch.known):
+            self._dispatch.known = None
             return self.ask(limit, wanted)
-        point = self._known.new_point(self._neighbour, self._best_place(), self._projector)
+        point = self._dispatch.known.new_point(self._neighbour, self._best_place(), self._projector)
         return self._hand_out(Batch(point[None], NEIGHBOUR))
 
     def tell(self, evaluation: Evaluation) -> None:
-        if self._known and evaluation.row in self._known.awaited:
-            self._known.add(evaluation)
-        waiting = self._waiting.pop(evaluation.number)
+        complete = self._dispatch.arrive(evaluation)
         if self._sizer and evaluation.source != WARM_START:
             self._sizer.keep([evaluation])
-        for batch, index in waiting:
-            self._fill(batch, index, evaluation)
-        if not waiting:
+        if complete is None:
             self._join([evaluation])
+        for batch in complete or ():
+            self._finish(batch)
         if self._scout:
             self._report(self._scout, evaluation)
 
@@ -125,7 +123,8 @@ class Search:
         """Take what repeats have shown. Under loud noise, a point is worth evaluating again."""
         self.conductor.noise = noise
         self.conductor.notice(traits)
-        self._known = None if "loud" in traits else self._known
+        if "loud" in traits:
+            self._dispatch.known = None
 
     def estimate(self) -> bytes | None:
         """The row that the solvers take to be the best under noise, if it is feasible."""
@@ -148,18 +147,17 @@ class Search:
         selector, budget = self._task.selector, self._ledger.budget
         self.conductor = Conductor(selector, usable, self._seed, budget, traits)
         self._neighbour = Neighbour(usable, stream(self._seed, NEIGHBOUR))
-        self._start_row = self._space.to_rows(region.start[None]).tobytes()
+        self._dispatch.start_row = self._space.to_rows(region.start[None]).tobytes()
 
     def _start_again(self, space: Space, evaluations: Sequence[Evaluation]) -> None:
         """From the last of these, as after a warm start. Points that are out join the findings."""
         old = self.conductor
         self._settle(self._enter(space, self.region.width, evaluations[-1].row), old.traits)
         self.conductor.decisions, self.conductor.noise = old.decisions, old.noise
-        for waiting in self._waiting.values():
-            waiting[:] = [entry for entry in waiting if entry[0].source in (WARM_START, SCALE)]
-        if self._known:
-            self._known.rescale(self._space)
-            self._known.add(evaluations[-1])
+        self._dispatch.drop_batches(but=(WARM_START, SCALE))
+        if known := self._dispatch.known:
+            known.rescale(self._space)
+            known.add(evaluations[-1])
         self._join(evaluations)
 
     def _next_batch(self, limit: int, wanted: int) -> Batch:
@@ -195,32 +193,15 @@ class Search:
         return self._space.to_coordinates(rows.reshape(len(evaluations), -1))
 
     def _hand_out(self, batch: Batch) -> list[bytes]:
-        """The batch's rows that are neither known nor out already."""
-        known, new = self._known, []
-        # Solvers come back to an integer point by rounding, and to any start on purpose.
-        remember = self._integer or batch.lane is None
-        rows = self._space.to_rows(batch.places)
-        for index in range(len(rows)):
-            row = rows[index].tobytes()
-            if known and row in known.evaluations:
-                self._fill(batch, index, known.evaluations[row])
-            elif known and row in known.awaited:
-                self._waiting[known.awaited[row]].append((batch, index))
-            else:
-                number = self._ledger.hand_out(row, batch.source)
-                self._waiting[number] = [(batch, index)]
-                if known and (remember or row == self._start_row):
-                    known.awaited[row] = number
-                new.append(row)
-        return new
+        rows = self._dispatch.hand_out(batch, self._space.to_rows(batch.places))
+        if len(batch.results) == len(batch.points):
+            self._finish(batch)
+        return rows
 
-    def _fill(self, batch: Batch, index: int, evaluation: Evaluation) -> None:
-        batch.results[index] = evaluation
-        if len(batch.results) < len(batch.points):
-            return
+    def _finish(self, batch: Batch) -> None:
         results = [batch.results[index] for index in range(len(batch.points))]
         if batch.source == WARM_START:
-            self._inherit(self._confirmed(evaluation))
+            self._inherit(self._confirmed(results[0]))
         elif batch.source == SCALE:
             self._join(results)
         else:
@@ -273,9 +254,9 @@ class Search:
     def _inherit(self, evaluations: Sequence[Evaluation]) -> None:
         if self._sizer:
             self._sizer.keep(evaluations)
-        if self._known:
+        if known := self._dispatch.known:
             for evaluation in evaluations if self._integer else evaluations[-1:]:
-                self._known.add(evaluation)
+                known.add(evaluation)
         self._deliver(Batch(self._coordinates(evaluations), WARM_START), evaluations)
         self.conductor.warm = True
         self.conductor.pool.estimate_shape()
