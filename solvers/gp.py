@@ -34,8 +34,9 @@ class GaussianSearch(Streaming):
     """Proposes the point where a Gaussian process expects the most gain.
 
     Once stalled, it takes up any clearly better point that another solver has found. Otherwise it
-    forgets its points and begins anew, which is how it leaves a basin or a poor category. A gain is
-    clear if it is above `precision` times the search's whole descent.
+    begins anew, by turns from nothing, to leave a basin or a poor category, and from the best
+    points, for a closer look. A gain is clear if it is above `precision` times the present search's
+    whole descent.
     """
 
     _failures: int
@@ -47,7 +48,7 @@ class GaussianSearch(Streaming):
         self.region, self._rng, self._precision = region, rng, precision
         self.estimate: Array | None = None
         self._out: dict[int, Array] = {}
-        self._proposed = self._blind_until = 0
+        self._proposed = self._blind_until = self._restarts = 0
         self._record = self._left = math.inf
         self._begin()
 
@@ -82,11 +83,13 @@ class GaussianSearch(Streaming):
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self._record - self._precision * self._descent
         self._record, self._left = min(self._record, findings.best_value), findings.left
-        if not (self._proposed or len(self._values)) or (self.stalled and not overtaken):
+        ended = self.stalled and not overtaken
+        if ended or not (self._proposed or len(self._values)):
             self._begin()
+        self._restarts += ended
         for settings in self._settings if findings.noise else ():
             settings.expect_noise()
-        if overtaken:
+        if overtaken or (ended and self._restarts % 2 == 0):
             self._failures = 0
             self._adopt(findings)
 

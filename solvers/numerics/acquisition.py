@@ -6,7 +6,12 @@ import numpy as np
 
 from probeselect.solvers.libraries import library
 from probeselect.solvers.numerics.features import Encoding
-from probeselect.solvers.numerics.gaussian_process import GaussianProcess, Inputs, Settings
+from probeselect.solvers.numerics.gaussian_process import (
+    GaussianProcess,
+    Inputs,
+    Settings,
+    squared_distances,
+)
 from probeselect.solvers.protocol import Array, Region
 
 # Values are fitted as they are, by their roots or by their logarithms, whichever is likeliest.
@@ -84,12 +89,12 @@ class Outlook:
         errors = boldness * errors
         promise = np.log(errors) + _log_gain((self._best - means) / errors)
         taken = np.vstack([self._features, self._pending])
-        apart = library("scipy.spatial.distance").cdist(features, taken)
+        apart = squared_distances(features, taken, features @ taken.T) + LEAST_DISTANCE**4
         nearest = apart.min(axis=1)
         if self._failed.any():
-            weights = (nearest[:, None] / apart[:, : len(self._failed)]) ** NEARNESS
+            weights = (nearest[:, None] / apart[:, : len(self._failed)]) ** (NEARNESS // 2)
             promise += NEARNESS * np.log(weights @ ~self._failed / weights.sum(axis=1))
-        return np.where((nearest > LEAST_DISTANCE) & ~np.isnan(promise), promise, -np.inf)
+        return np.where((nearest > LEAST_DISTANCE**2) & ~np.isnan(promise), promise, -np.inf)
 
 
 def _log_gain(leads: Array) -> Array:

@@ -125,12 +125,19 @@ class GaussianProcess:
 
     def _compare(self, scaled: Array) -> tuple[Array, Array, Array, Array]:
         products = scaled @ self._known.T
-        squares = (scaled**2).sum(axis=1)[:, None] + (self._known**2).sum(axis=1) - 2 * products
-        apart = np.sqrt(5 * self._fineness * np.maximum(squares, 0))
+        apart = np.sqrt(5 * self._fineness * squared_distances(scaled, self._known, products))
         return 1 + products, scaled**2 @ (self._known**2).T, apart, np.exp(-apart)
 
     def _kernel(self, linear: Array, bowl: Array, apart: Array, decay: Array) -> Array:
         return linear * linear + self._squares * bowl + self._roughness * _matern(apart, decay)
+
+
+def squared_distances(first: Array, second: Array, products: Array) -> Array:
+    """Between the rows of two tables, given their inner `products`."""
+    squares: Array = -2 * products
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    squares += np.einsum("ij,ij->i", second, second)
+    return np.maximum(squares, 0, out=squares)
 
 
 def _matern(apart: Array, decay: Array) -> Array:
