@@ -77,8 +77,10 @@ def _for_each_variable(bounds: Any, count: int) -> Any:
 
 def _moved_inside(x0: Any, space: Space) -> Any:
     """`basinhopping` and its kin take their steps without regard to the bounds."""
-    row = space.to_row(x0, "x0")
-    return np.clip(np.where(space.integer, np.rint(row), row), space.lower, space.upper)
+    plain, box = space.grid.counts(space.to_row(x0, "x0")[None]), space.box
+    plain = np.clip(np.where(box.integer, np.rint(plain), plain), box.lower, box.upper)
+    rows = space.grid.values(plain)
+    return (space.to_points(rows) if space.categorical.any() else rows)[0]
 
 
 def _relayed(callback: Callable[..., Any], ending: dict[str, Any]) -> Callable[..., Any]:

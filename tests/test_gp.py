@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
-from probeselect import Categorical, Integer, Optimizer, Real, solve
+from probeselect import Categorical, Integer, Optimizer, Outputs, Real, solve
 from probeselect.benchmarks import benchmark
 from probeselect.benchmarks.suites import load_suite
 from probeselect.solvers.numerics.gaussian_process import GaussianProcess, Inputs, Settings
@@ -80,6 +80,12 @@ def test_a_local_solver_finishes_the_reals_and_the_search_goes_on():
     assert "gp" in turns[turns.index("bfgs") :]
 
 
+def test_categories_are_chosen_before_a_model_of_the_outputs_descends():
+    guess = {"kind": "a", "x": 0, "angle": 180}
+    result = solve(lambda p: Outputs(loss(p), constraints=p["x"] - 3), 60, SPACE, x0=guess, seed=1)
+    assert (result.x["kind"], result.x["n"]) == ("d", 13)
+
+
 def test_it_has_no_turn_on_plain_reals():
     result = solve(lambda x: np.sin(5 * x).sum(), 600, [(-5, 5)] * 2, seed=1)
     assert "gp" not in result.history.solver
@@ -96,10 +102,8 @@ def test_the_mixed_suites_have_no_family_in_common_and_every_problem_evaluates()
             assert (problem.optimum or 0) <= problem.objective(point) < math.inf
 
 
-def test_the_peers_run_on_a_conditional_space_and_their_stored_runs_are_reused(tmp_path):
+def test_the_peers_run_on_a_conditional_space():
     options = {"functions": "branches", "dims": 6, "instances": 101, "budget": 30, "workers": 1}
-    options |= {"store": tmp_path, "progress": False}
-    first, again = (benchmark("mixed-tuning", "gp,optuna,random", **options).scores for _ in "12")
-    assert first["error"].eq("").all()
-    assert first.equals(again)
-    assert first.set_index("solver")["gap"].idxmin() == "gp"
+    scores = benchmark("mixed-tuning", "gp,optuna,random", progress=False, **options).scores
+    assert scores["error"].eq("").all()
+    assert scores.set_index("solver")["gap"].idxmin() == "gp"

@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import Bounds, LinearConstraint
+from scipy.optimize import Bounds, LinearConstraint, minimize
 
-from probeselect import Categorical, Integer, Optimizer, Real, solve
+from probeselect import Categorical, Integer, Optimizer, Real, scipy_method, solve
 from probeselect.problem.space import Space
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -196,6 +196,11 @@ def test_steps_are_the_decimals_that_were_typed(lower, step, count):
     assert all((Decimal(repr(value)) - lower) % step == 0 for value in rows[:, 0].tolist())
     assert space.contains(rows).all()
     assert np.array_equal(space.to_rows(space.to_coordinates(rows)), rows)
+
+
+def test_scipys_start_moves_to_the_nearest_step():
+    options = {"bounds": [Real(0, 1, step=0.05)], "options": {"budget": 1}}
+    assert minimize(sum, [0.34], method=scipy_method, **options).x.tolist() == [0.35]
 
 
 class Colour(enum.Enum):

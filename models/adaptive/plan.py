@@ -42,6 +42,8 @@ VARIATIONS = {
     ),
     # A descent on a model of every output costs so little that restarts are a global search too.
     "outputs": Variation(("model",), {"model": 10.0}),
+    # Categories have no slopes to model, so they are chosen first whatever the outputs are.
+    "categorical": Variation(("gp",), patience={"model": 20.0}),
 }
 # Small populations are the surrogate's job; plain CMA-ES is here to be large and cheap.
 # The Gaussian process leaves the last digits to the local solvers.

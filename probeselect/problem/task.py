@@ -44,6 +44,7 @@ class Task:
         space = self.space
         known = {
             "integer": space.integer[space.free].any(),
+            "categorical": space.categorical[space.free].any(),
             "symmetric": space.x0 is None and (space.lower == -space.upper)[space.free].any(),
             "constrained": self.constraints is not None,
         }
