@@ -41,7 +41,7 @@ VARIATIONS = {
         finishers=("bfgs", "trust"),
     ),
     # A descent on a model of every output costs so little that restarts are a global search too.
-    "outputs": Variation(("model",), {"model": 10.0}),
+    "outputs": Variation(("model",), {"model": 20.0}),
     # Categories have no slopes to model, so they are chosen first whatever the outputs are.
     "categorical": Variation(("gp",), patience={"model": 20.0}),
 }

@@ -58,6 +58,7 @@ class OutputModel:
         self.centre = np.append(objective[0], levels / self.units)
         self.slopes, self.weights, self.sizes = slopes / spans, weights / spans, sizes / spans
         self.changes = changes / spans
+        self.sloping = columns.roomy & self.slopes[:, terms:].any(axis=0)
         self.errors = self.sizes[terms:] * columns.roomy
         if not np.isfinite(self.weights.sum() + self.slopes.sum()):
             raise np.linalg.LinAlgError("the outputs are beyond floating point")

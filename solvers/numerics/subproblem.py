@@ -167,7 +167,7 @@ class Subproblem:
         cost, allowed = self.pulls[: self.count] @ margins, MARGIN_COST * max(self._gain(step), 0)
         if cost > allowed and not self.aim.restore:
             margins *= allowed / cost
-        self.margins = margins + LEAST_MARGIN * self.model.columns.roomy
+        self.margins = margins + LEAST_MARGIN * self.model.sloping
 
 
 def _within_reach(rows: Array, room: Array, count: int, radius: float) -> tuple[Array, bool]:
