@@ -79,6 +79,23 @@ def test_random_noise_is_averaged_out():
     assert np.sum((decay(result.x) - decay(TRUTH)) ** 2) < 2.5
 
 
+@pytest.mark.parametrize("rate", [0.5, 3])
+def test_a_guess_high_on_an_exponential_wall(rate):
+    times = np.linspace(0, 50, 30)
+
+    def outputs(p):
+        return Outputs(residuals=p[0] * np.exp(p[1] * times) - 2 * np.exp(0.05 * times))
+
+    np.testing.assert_allclose(solve(outputs, 100, x0=[1, rate], seed=0).x, [2, 0.05], rtol=1e-5)
+
+
+def test_constant_and_repeated_constraints_do_no_harm():
+    def outputs(x):
+        return Outputs(x @ x, constraints=[-1, 0, 1 - x[0]], equalities=[0, x[1], 2 * x[1]])
+
+    assert solve(outputs, 40, [(-9, 20)] * 3, seed=0).fun == pytest.approx(1, abs=1e-6)
+
+
 def test_a_design_whose_sizes_lie_far_below_their_bounds():
     result = solve(cantilever, 100, SIDES, seed=0)
     assert result.fun == pytest.approx(LIGHTEST, rel=1e-5)

@@ -8,7 +8,7 @@ import numpy as np
 
 from probeselect.solvers.numerics.chart import Chart
 from probeselect.solvers.numerics.kriging import Kriging
-from probeselect.solvers.numerics.modeller import Modeller
+from probeselect.solvers.numerics.modeller import STEEP, Modeller
 from probeselect.solvers.numerics.outputs import OutputModel
 from probeselect.solvers.numerics.probing import most_telling, probe_steps
 from probeselect.solvers.numerics.subproblem import Aim, Answer, best_whole_step
@@ -54,17 +54,23 @@ SPARE = 1
 LOUD, AVERAGED = 0.3, 15
 # A noisy value may be this many deviations better than its point.
 LUCK = 3.0
+# A slide down a wall goes on while the residuals fall by this factor, in strides that grow by this.
+FALL, GATHER = 4.0, 1.3
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """A point to evaluate. A step has the merit to judge it by, and a probe has none."""
+    """A point to evaluate. A step has the merit to judge it by, and a probe has none.
+
+    One that goes down a wall has the `slide` that led to it.
+    """
 
     point: Array
     merit: Merit | None = None
     base: float = 0.0
     expected: float = 0.0
     length: float = 0.0
+    slide: Array | None = None
 
 
 class Descent:
@@ -87,6 +93,8 @@ class Descent:
         self.merit: Merit | None = None
         self.answer = Answer(np.zeros(d), np.zeros(len(columns.roomy)))
         self.step: Attempt | None = None
+        self.slide: Array | None = None
+        self.landed = False
         self.walls = Walls.none(d)
         self.tried = np.empty((0, d))
         self.trail: deque[Array] = deque(maxlen=int(TRAIL * d) + TRAIL_EXTRA + 2 * width - 2)
@@ -101,7 +109,9 @@ class Descent:
     def add(self, points: Array, rows: Array) -> None:
         """Take evaluations that it did not ask for."""
         sound = np.isfinite(rows).all(axis=1)
-        self.modeller.add(points[sound], rows[sound])
+        misfits = self.modeller.columns.misfits
+        tame = sound & (misfits(rows) <= STEEP * misfits(self.row))
+        self.modeller.add(points[tame], rows[tame])
         self.tried = np.concatenate([self.tried, points[~sound]])
 
     def learn(self, attempt: Attempt, point: Array, row: Array) -> None:
@@ -112,6 +122,8 @@ class Descent:
         self.tried = np.vstack([self.tried, attempt.point])[-self.modeller.capacity :]
         sound = bool(np.isfinite(row).all())
         self.failures.note(point, sound)
+        if attempt.slide is not None and sound and self._slid(attempt.slide, point, row):
+            return
         if sound:
             self.modeller.add(point[None], row[None])
             self._judge(attempt, row)
@@ -129,10 +141,7 @@ class Descent:
         """Up to `count` attempts, which are none only if it waits or has nothing left to try."""
         attempts: list[Attempt] = []
         if self.model is None:
-            self._recentre()
-            self._find_walls()
-            kriging = self.modeller.design(self.chart, self.row)[0]
-            attempts = self._probes(kriging, count, pending, self.point, PROBE)
+            attempts = self._opening(count, pending)
             if not attempts and not pending:
                 self._plan()
         if self.model is not None:
@@ -145,6 +154,34 @@ class Descent:
             attempts += self._probes(self.model.kriging, more, pending + attempts, focus, length)
             self.step, self.used = None, True
         return attempts
+
+    def _opening(self, count: int, pending: list[Attempt]) -> list[Attempt]:
+        """Probes until every slope is known, and a slide if they have found a wall."""
+        self._recentre()
+        if self.slide is None and not any(attempt.slide is not None for attempt in pending):
+            self._find_walls()
+            kriging = self.modeller.design(self.chart, self.row)[0]
+            probes = self._probes(kriging, count, pending, self.point, PROBE)
+            if probes or pending or self.landed or not (wall := self.modeller.wall(self.row)):
+                return probes
+            top, foot = self.chart.steps(np.array(wall))
+            self.slide, self.landed = 2 * foot - top, True
+        if self.slide is None:
+            return []
+        point, self.slide = self.chart.points(self.slide), None
+        if (point == self.point).all():
+            return self._opening(count, pending)
+        return [Attempt(point, slide=point - self.point)]
+
+    def _slid(self, move: Array, point: Array, row: Array) -> bool:
+        """Begin again from a point that is far down the wall, and go on in that direction."""
+        columns = self.modeller.columns
+        if not FALL * columns.misfits(row) < columns.misfits(self.row):
+            return False
+        self.point, self.row, self.modeller = point, row, Modeller(columns, point, row)
+        self._recentre()
+        self.slide, self.landed = GATHER * move @ self.chart.inverse, False
+        return True
 
     def _judge(self, attempt: Attempt, row: Array) -> None:
         if attempt.merit is None or not attempt.expected:

@@ -17,6 +17,8 @@ SURPLUS, MOST_POINTS, MOST_NUMBERS = 2.0, 90, 10**7
 WILD = 3.0
 # The other warp takes over when its log-likelihood is higher by this much.
 EVIDENCE = 0.3
+# Residuals that grow by this factor over a probe may be on a wall that no polynomial follows.
+STEEP = 20.0
 # A broken constraint's unit grows no faster than this. Up an exponential wall its slope grows as
 # fast as its value, and the merit would never notice.
 UNIT_GROWTH = 1.1
@@ -40,6 +42,15 @@ class Modeller:
     def add(self, points: Array, rows: Array) -> None:
         self.points = np.concatenate([self.points, points])
         self.rows = np.concatenate([self.rows, rows])
+
+    def wall(self, row: Array) -> tuple[Array, Array] | None:
+        """The top and the foot of a wall in the residuals, if these outputs are at either."""
+        sizes = self.columns.misfits(self.rows)
+        size, top, foot = self.columns.misfits(row), sizes.argmax(), sizes.argmin()
+        centre = self.points[np.abs(sizes - size).argmin()]
+        if size > STEEP * sizes[foot]:
+            return centre, self.points[foot]
+        return (self.points[top], centre) if sizes[top] > STEEP * size else None
 
     def design(self, chart: Chart, row: Array) -> tuple[Kriging, Array, Array]:
         """The kriging about a centre with these outputs, its points, and the outputs' changes."""

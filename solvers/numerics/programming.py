@@ -16,6 +16,8 @@ ON_BALL = 0.08
 MOST_SHIFTS = 12
 # The constraints are taken up in this many groups at most, the most violated first.
 MOST_GROUPS = 8
+# Dividing by a shorter row might overflow.
+FLAT_ROW = 1e-100
 
 
 def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]:
@@ -27,7 +29,8 @@ def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]
     step, multipliers = np.zeros(d), np.zeros(count)
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     give = give + GIVE * lengths
-    lengths = np.hypot(lengths, give) + np.finfo(float).tiny
+    # No step can mend or break a constraint that has no slope.
+    lengths = np.where(lengths > FLAT_ROW, np.hypot(lengths, give), np.inf)
     taken = np.zeros(count, dtype=bool)
     group = 2 * d + 10
     for _ in range(MOST_GROUPS):

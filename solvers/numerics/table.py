@@ -37,6 +37,10 @@ class Columns:
             parts.append(np.minimum(self._cheap_levels(samples.points), 0))
         return np.concatenate(parts, axis=1)
 
+    def misfits(self, rows: Array) -> Array:
+        """The largest residual of each row, or 0 if there are none."""
+        return np.asarray(np.abs(rows[..., : self.terms]).max(axis=-1) * self.squared)
+
     def cheap_slopes(self, region: Region, point: Array) -> Array:
         """A column for each cheap constraint."""
         if not self.cheap:
