@@ -15,6 +15,7 @@ from probeselect.results.result import Result
 from probeselect.solvers.libraries import library
 from probeselect.solving import solve
 
+# The default of SciPy's own COBYQA.
 BUDGET_PER_VARIABLE = 500
 # `minimize` passes these whenever it has them, and no solver here can use them.
 IGNORED = ("jac", "hess", "hessp", "tol")

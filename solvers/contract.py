@@ -21,6 +21,7 @@ from probeselect.solvers.protocol import (
 from probeselect.solvers.traits import TRAITS, profile_of
 
 Landscape = Callable[[Array], Array]
+# Enough for most solvers to stall and restart.
 EVALUATIONS = 250
 # Pickled after this many generations, which in most solvers falls in the middle of a search.
 PAUSES = (0, 1, 4, 9)

@@ -9,6 +9,7 @@ import numpy as np
 from probeselect.solvers.protocol import Array, Findings, Region
 from probeselect.solvers.restarting import DOOMED, Restarting, is_flat
 
+# SciPy's differential evolution takes no fewer.
 SMALLEST_POPULATION = 5
 # Restarts double the population, up to this multiple of the first.
 LARGEST_GROWTH = 64

@@ -22,6 +22,7 @@ SECTIONS = {
     "start": targets.start_up,
     "decision": targets.decisions,
     "journal": targets.journal,
+    "outputs": targets.outputs,
     "entries": survey.entries,
     "studies": survey.studies,
 }

@@ -3,11 +3,13 @@
 Each takes one point or an array of them. Its lowest value is 0, off the centre of the box.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from probeselect import Outputs
 from probeselect.benchmarks.problem import Array
 
 HALF_WIDTH = 5.0
@@ -40,3 +42,24 @@ def rastrigin(x: Array) -> Any:
 
 
 OBJECTIVES = (ridge, rosenbrock, rastrigin)
+
+
+def _waves(dimension: int, count: int) -> Callable[[Array], Array]:
+    """So many gently curved outputs, all of which are 0 at the optimum."""
+    mixing = np.random.default_rng(0).normal(size=(count, dimension)) / dimension**0.5
+
+    def waves(x: Array) -> Array:
+        z: Array = mixing @ (x - _optimum(dimension))
+        return z + np.sin(z) / 2
+
+    return waves
+
+
+def wavy_fit(dimension: int, count: int) -> Callable[[Array], Outputs]:
+    waves = _waves(dimension, count)
+    return lambda x: Outputs(residuals=waves(x) + 0.1)
+
+
+def wavy_design(dimension: int, count: int) -> Callable[[Array], Outputs]:
+    waves = _waves(dimension, count)
+    return lambda x: Outputs(x.sum(), constraints=waves(x) - 1)

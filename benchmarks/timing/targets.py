@@ -3,12 +3,16 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean, geometric_mean, median
 
+import numpy as np
+
+from probeselect import solve
 from probeselect.benchmarks.problem import BBOB_TARGETS
 from probeselect.benchmarks.timing import measure
 from probeselect.benchmarks.timing.measure import Timed, in_fresh_python, timed
-from probeselect.benchmarks.timing.problems import OBJECTIVES, rastrigin, rosenbrock
+from probeselect.benchmarks.timing.problems import OBJECTIVES, box, rastrigin, rosenbrock, wavy_design, wavy_fit
 from probeselect.benchmarks.timing.report import Report, Target, figure
 from probeselect.benchmarks.timing.runners import PYCMA, Objective, through_solve
 from probeselect.models import load_selector
@@ -19,6 +23,8 @@ SOLVED = float(BBOB_TARGETS.min())
 LARGE_BUDGET = 20_000
 # At 1000, a full covariance takes ten times as long, and needs far more evaluations to learn.
 RIVALS = {100: tuple(PYCMA), 1000: ("pycma diagonal", "pycma VkD")}
+# Variables, outputs, and the most milliseconds that an evaluation may cost.
+OUTPUT_SIZES = ((10, 100, 3), (50, 10_000, 100))
 
 
 def start_up(report: Report) -> None:
@@ -155,3 +161,16 @@ def journal(report: Report) -> None:
     detail = f"{figure(kept)} µs with it, {figure(plain)} without; waits for the disk not counted"
     what = "a journal's cost for an evaluation, d = 10"
     report.targets.append(Target(what, kept - plain, 50, "µs", detail=detail))
+
+
+def outputs(report: Report) -> None:
+    for dimension, count, limit in OUTPUT_SIZES:
+        budget = report.budget(10 * dimension, least=dimension + 3)
+        for kind, make in (("residuals", wavy_fit), ("constraints", wavy_design)):
+            f = make(dimension, count)
+            solve(make(2, count), 12, box(2), seed=0)
+            run = partial(solve, f, budget, box(dimension), seed=0)
+            own = measure.cpu_seconds(partial(f, np.zeros(dimension)))
+            taken = 1e3 * (measure.cpu_seconds(run) / budget - own)
+            what = f"an evaluation with {count:,} {kind}, d = {dimension}"
+            report.targets.append(Target(what, taken, limit, "ms", detail=f"{budget} evaluations"))

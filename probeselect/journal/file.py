@@ -14,6 +14,7 @@ from typing import Any
 from probeselect.journal.entries import Contents, Entry, Header, encode
 from probeselect.solvers.libraries import library
 
+# A sync takes milliseconds, so cheap evaluations share one.
 SYNC_SECONDS = 1.0
 # What `flock` answers on Lustre, NFS and FUSE mounts that have no locks.
 NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
