@@ -68,7 +68,7 @@ class Watch:
     def _show(self, bar: Any) -> None:
         answer = self._run.referee.answer
         text = "no value yet" if answer is None else f"best {answer.value:.6g}"
-        if answer and self._run.goal.rank(answer, measured=True)[0]:
+        if answer and self._run.goal.rank(answer, caution=0)[0]:
             text = "no feasible point yet"
         bar.set_postfix_str(f"{text}, {self._run.latest_source}", refresh=False)
         bar.update()

@@ -19,6 +19,8 @@ FLOOR = 1.7
 TWIN_OFFSET = 1e-6
 # The noise may change with the value, so only the latest twins measure it.
 KEPT_TWINS = 7
+# A cloud whose values lie this many deviations below the descent's end was not at a minimum.
+ESCAPE = 4
 # Another descent begins only if this many times the last one's evaluations are left.
 ROOM_FOR_DESCENT = 4
 
@@ -105,6 +107,14 @@ class NoisyCMAES:
         elif self._averaging:
             self._averaging.tell(values, self._noise)
             self._averaged += len(values)
+            if np.median(values) < self._level - ESCAPE * self._noise < self._level:
+                self._follow_slope(values)
+
+    def _follow_slope(self, values: Array) -> None:
+        """The first descent began on too small a scale, and the grown cloud has found a slope."""
+        centre, level = self._centre(), float(np.median(values))
+        self._findings = Findings(centre, level, None, self._asked, values, self._asked[:0])
+        self._leader, self._level, self._averaging, self._descents = centre, math.inf, None, 0
 
     def _new_descent(self) -> CMAES:
         # Two more than CMA-ES usually has, against the noise.

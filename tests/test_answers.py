@@ -253,3 +253,8 @@ def test_exact_values_are_not_taken_for_rough_ones(f):
         optimizer.tell(points, map(f, points))
     assert not optimizer.result().roughness
     assert not optimizer.run.search.conductor.traits
+
+
+def test_a_noisy_search_travels_far_from_a_guess_on_too_small_a_scale():
+    result = solve(with_noise(lambda x: bowl(x / 150), 0.05), 2000, x0=[1, 1, 1], seed=1)
+    assert bowl(result.x / 150) < 0.05

@@ -282,3 +282,36 @@ def test_memory_is_bounded_however_many_outputs_go_by(monkeypatch):
     for module, name in [(history, "MAX_POINT_BYTES"), (goal, "KEPT_BYTES"), (pool, "KEPT_BYTES")]:
         monkeypatch.setattr(module, name, 2**19)
     assert size(1000) < 1.5 * size(100) < 5 * 2**20
+
+
+@pytest.mark.parametrize(
+    "space", [{"bounds": [(-9e4, 9e4)] * 2}, {"bounds": [(-1e3, 1e3)] * 2}, {"x0": [3000, 1000]}]
+)
+def test_an_equality_holds_at_the_answers_own_scale(space):
+    result = solve(circle, 100, seed=1, **space)
+    assert result.x @ result.x == pytest.approx(1, abs=1e-5)
+    assert result.fun == pytest.approx(BEST, abs=1e-4)
+    assert not solve(lambda x: Outputs(x[0], equalities=x @ x + 1), 60, seed=1, **space).success
+
+
+@pytest.mark.parametrize("kind", ["constraints", "equalities"])
+def test_a_warm_start_is_not_misled_by_a_limit_that_has_changed(kind):
+    def ball(limit):
+        return lambda x: Outputs(x.sum(), **{kind: x @ x - limit})
+
+    first = solve(ball(1), 60, BOX * 2, seed=1)
+    result = solve(ball(0.5), 60, BOX * 2, seed=1, warm_start=first)
+    assert result.success
+    assert result.fun == pytest.approx(-math.sqrt(2), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_short_run_under_noisy_constraints_falls_back_on_a_point_well_inside(seed):
+    rng = np.random.default_rng(seed)
+
+    def f(x):
+        return Outputs((x - 1.5) @ (x - 1.5), constraints=x.sum() - 3 + 0.2 * rng.normal())
+
+    result = solve(f, 60, [(-5, 5)] * 3, seed=seed)
+    assert result.success
+    assert result.x.sum() < 3.15

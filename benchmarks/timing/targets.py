@@ -12,7 +12,14 @@ from probeselect import solve
 from probeselect.benchmarks.problem import BBOB_TARGETS
 from probeselect.benchmarks.timing import measure
 from probeselect.benchmarks.timing.measure import Timed, in_fresh_python, timed
-from probeselect.benchmarks.timing.problems import OBJECTIVES, box, rastrigin, rosenbrock, wavy_design, wavy_fit
+from probeselect.benchmarks.timing.problems import (
+    OBJECTIVES,
+    box,
+    rastrigin,
+    rosenbrock,
+    wavy_design,
+    wavy_fit,
+)
 from probeselect.benchmarks.timing.report import Report, Target, figure
 from probeselect.benchmarks.timing.runners import PYCMA, Objective, through_solve
 from probeselect.models import load_selector

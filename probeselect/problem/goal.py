@@ -61,18 +61,18 @@ class Goal:
             return np.full(1 + sum(self.layout or ()), np.nan)
         return as_row(self.sign * evaluation.value, evaluation.outputs)
 
-    def rank(self, evaluation: Evaluation, measured: bool = False) -> Rank:
-        """Under noise a sample must be safely feasible, unlike a `measured` mean."""
+    def rank(self, evaluation: Evaluation, caution: float = 1.0) -> Rank:
+        """Under noise, `caution` says how safely feasible it must be: 0 takes it at its word."""
         if not math.isfinite(evaluation.value):
             return FAILED
         if self.penalties is None:
             return 0.0, self.sign * evaluation.value
         row = self.row(evaluation)
-        return self.penalties.shortfall(row, measured), float(self.penalties.losses(row))
+        return self.penalties.shortfall(row, caution), float(self.penalties.losses(row))
 
-    def reached(self, evaluation: Evaluation, measured: bool = False) -> bool:
+    def reached(self, evaluation: Evaluation, caution: float = 1.0) -> bool:
         near = self.sign * evaluation.value <= self.target
-        return near and not self.rank(evaluation, measured)[0]
+        return near and not self.rank(evaluation, caution)[0]
 
     def losses(self, evaluations: Sequence[Evaluation]) -> Array:
         if self.penalties:

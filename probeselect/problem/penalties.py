@@ -1,13 +1,18 @@
 """Constraints that come out of the objective: when they hold, and what breaking them costs."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from probeselect.solvers.protocol import Array, Layout, Samples
 
-# An equality holds within this share of its typical size: about what seven printed digits allow.
-EQUALITY_TOLERANCE = 1e-6
+# An equality holds within this share of the size of its terms: about what seven printed digits
+# allow. A variable near zero counts as this share of its range.
+EQUALITY_TOLERANCE, LEAST_MAGNITUDE = 1e-6, 1e-7
+# New tolerances have all points ranked again, so old ones stay while they are within this factor.
+RETOLERANCE, MOST_GAUGINGS = 2.0, 5
 # A weight is this many times the objective's slope over the constraint's. A penalty is exact once
 # it outweighs the multiplier, which is that ratio if the constraint is the only active one.
 EXCESS = 3.0
@@ -17,6 +22,8 @@ TOO_HEAVY = 30.0
 # lowest loss lie within this share of its distance from a constraint, or when it runs away.
 BOOST, CONVERGED = 5.0, 0.2
 NEGLIGIBLE, RUNAWAY = 1e-7, 3.0
+# Points a variable that count as close by: twice what finite differences put there.
+CLOSE = 4
 # Under noise, solvers aim this many deviations inside, so that the mean of a few repeats holds.
 CAUTION = 1.5
 # Weights and shortfalls stay finite, so that they can still be compared.
@@ -38,24 +45,20 @@ class Penalties:
         self._weights = (abs(first[0]) or 1.0) / self._sizes
         self._tolerances = np.zeros(self._count)
         self._raised = np.zeros(self._count, dtype=bool)
-        self._early_sizes: Array | None = None
+        self._reviewed = False
         self.noise = np.zeros(self._count)
 
-    def cautious(self, rows: Array) -> Array:
+    def cautious(self, rows: Array, caution: float = 1.0) -> Array:
         """Rows with the inequalities tightened by the noise."""
         if not self.noise.any():
             return rows
         rows = rows.copy()
-        rows[..., -self._count :] += CAUTION * self.noise * ~self._equal
+        rows[..., -self._count :] += caution * CAUTION * self.noise * ~self._equal
         return rows
 
-    def shortfall(self, row: Array, measured: bool) -> float:
+    def shortfall(self, row: Array, caution: float) -> float:
         """0 if a row is feasible, and otherwise its violations in their typical sizes."""
-        violations = self._violations(row if measured else self.cautious(row))
-        if (violations <= np.maximum(self._tolerances, CAUTION * self.noise * self._equal)).all():
-            return 0.0
-        with np.errstate(all="ignore"):
-            return float(np.clip((violations / self._sizes).sum(), math.ulp(0), LARGEST))
+        return float(self._shortfalls(self.cautious(row, caution)))
 
     def losses(self, rows: Array) -> Array:
         return self.weighed(self.cautious(rows))
@@ -70,26 +73,58 @@ class Penalties:
         """The deviation of a loss where the constraints are active, given that of the value."""
         return math.hypot(deviation, *self._weights * self.noise / EXCESS)
 
+    def gauge(self, samples: Samples, magnitudes: Callable[[Array], Array]) -> bool:
+        """Set the equalities' tolerances by their terms at the best point. Returns if they changed.
+
+        `magnitudes` gives each variable's size at a point, in coordinates. The box may be far
+        wider than that, and says nothing.
+        """
+        before = self._tolerances
+        for again in range(MOST_GAUGINGS * self._equal.any()):
+            wanted = self._tolerances_at_best(samples, magnitudes)
+            # Other tolerances may make another point the best, which must then bear them out.
+            off = RETOLERANCE * wanted < self._tolerances
+            off |= (wanted > RETOLERANCE * self._tolerances) & (not again)
+            if not off.any():
+                break
+            self._tolerances = np.where(off, wanted, self._tolerances)
+        return self._tolerances is not before
+
+    @np.errstate(all="ignore")
+    def _tolerances_at_best(self, samples: Samples, magnitudes: Callable[[Array], Array]) -> Array:
+        order = np.lexsort((samples.values, self._shortfalls(samples.outputs)))
+        if not (found := _neighbourhood(samples, order[0])):
+            return self._tolerances
+        points, rows, centre, others = found
+        near = others[: CLOSE * points.shape[1]]
+        steps, changes = (
+            points[near] - points[centre],
+            (rows[near] - rows[centre])[:, -self._count :],
+        )
+        lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+        # Nearer points weigh more, and the slopes to far ones are too steep on a curved output.
+        weights = np.sqrt(lengths.min() / lengths) / lengths
+        slopes = np.linalg.pinv(steps * weights, rcond=1e-6) @ (changes * weights)
+        sizes = np.clip(magnitudes(points[centre]), LEAST_MAGNITUDE, 1)
+        terms = sizes @ np.abs(slopes) * min(1.0, np.linalg.norm(sizes) / lengths.min())
+        # Under jitter the slopes between near points are wild.
+        terms = np.fmin(terms, np.fmax.reduce(np.abs(rows[:, -self._count :])))
+        return np.asarray(np.nan_to_num(EQUALITY_TOLERANCE * terms * self._equal, posinf=0))
+
     @np.errstate(all="ignore")
     def review(self, samples: Samples) -> bool:
         """Learn from the slopes near the lowest loss. Returns whether the weights have changed."""
-        finite = np.isfinite(samples.outputs[:, 0])
-        points, rows = samples.points[finite], samples.outputs[finite]
-        if len(rows) < 2:
+        if not (found := _neighbourhood(samples, self.weighed(samples.outputs).argmin())):
             return False
-        centre = self.weighed(rows).argmin()
-        distances = np.linalg.norm(points - points[centre], axis=1)
-        others = np.flatnonzero(distances > 0)
-        if not len(others):
-            return False
-        # Twice as many points as finite differences put close by.
-        others, close = others[distances[others].argsort()], 4 * points.shape[1]
+        points, rows, centre, others = found
+        distances, close = np.linalg.norm(points - points[centre], axis=1), CLOSE * points.shape[1]
         near, radius = others[: max(len(others) // 4, close)], distances[others[:close]].max()
         changes = np.delete(rows[near] - rows[centre], np.s_[1 : -self._count], axis=1)
         slopes = np.abs(changes) / distances[near, None]
-        first = self._early_sizes is None
-        self._measure(rows, slopes[:, 1:].max(axis=0))
+        first, self._reviewed = not self._reviewed, True
         typical = _typical(slopes)
+        if first:
+            self._sizes = np.where(typical[1:] > 0, typical[1:], self._sizes)
         wanted = EXCESS * typical[0] / typical[1:]
         outside = self._violations(rows[centre]) / typical[1:]
         # A search along a constraint's edge sees little of its slope, so `wanted` can mislead.
@@ -100,20 +135,26 @@ class Penalties:
         self._weights = np.where(fresh, wanted, self._weights)
         self._weights[light] = np.fmax(BOOST * self._weights, wanted)[light].clip(max=LARGEST)
         self._raised |= light
-        return bool((light | (fresh & self._violations(rows).any(axis=0))).any())
+        return bool((light | (fresh & (self._violations(rows) > 0).any(axis=0))).any())
 
-    def _measure(self, rows: Array, slopes: Array) -> None:
-        if self._early_sizes is None:
-            self._early_sizes = np.median(np.abs(rows[:, -self._count :]), axis=0)
-        # Either alone may be wild: the first values on a steep wall, and slopes under jitter.
-        sizes = np.where(self._early_sizes > 0, np.fmin(self._early_sizes, slopes), slopes)
-        self._sizes = np.where(slopes > 0, sizes, self._sizes)
-        self._tolerances = np.where(slopes > 0, EQUALITY_TOLERANCE * sizes, self._tolerances)
-        self._tolerances *= self._equal
+    @np.errstate(all="ignore")
+    def _shortfalls(self, rows: Array) -> Array:
+        violations = self._violations(rows)
+        allowed = np.maximum(self._tolerances, CAUTION * self.noise * self._equal)
+        totals = np.clip((violations / self._sizes).sum(axis=-1), math.ulp(0), LARGEST)
+        return np.where((violations <= allowed).all(axis=-1), 0.0, totals)
 
     def _violations(self, rows: Array) -> Array:
         values = rows[..., -self._count :]
         return np.where(self._equal, np.abs(values), np.maximum(values, 0))
+
+
+def _neighbourhood(samples: Samples, centre: np.intp) -> tuple[Array, Array, np.intp, Any] | None:
+    """The points, their rows, the centre, and the others that succeeded, nearest first."""
+    points, rows = samples.points, samples.outputs
+    distances = np.linalg.norm(points - points[centre], axis=1)
+    others = np.flatnonzero((distances > 0) & np.isfinite(rows[:, 0]))
+    return (points, rows, centre, others[distances[others].argsort()]) if len(others) else None
 
 
 def _typical(slopes: Array) -> Array:

@@ -102,6 +102,14 @@ class Space:
         """For each row, whether it is a point of the space."""
         return (self._valid(rows) | ~self.conditions.active(rows)).all(axis=1)
 
+    @np.errstate(all="ignore")
+    def magnitudes(self, point: Array) -> Array:
+        """How far each free variable lies from zero, in coordinates."""
+        step = 1e-9 * np.maximum(1, np.abs(point))
+        below, above = self.box.to_rows(np.array([point - step, point + step]))[:, self.free]
+        sizes = np.abs(below + above) * step / (above - below)
+        return np.where(above > below, sizes, np.inf)
+
     def to_points(self, rows: Array) -> Any:
         """Fresh copies of rows, in the form that the objective takes."""
         return self._points.write(rows)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from probeselect.problem.evaluation import Evaluation
-from probeselect.problem.goal import FAILED, Goal, Rank
+from probeselect.problem.goal import FAILED, KEPT_BYTES, Goal
 from probeselect.problem.outputs import as_row, layout_of
 from probeselect.problem.values import ROUNDING
 from probeselect.run.roughness import Roughness
@@ -30,6 +30,9 @@ FAVOURED, CLEARLY = 0.5, 2.5
 BEYOND_LUCK = 5
 # The noise may change with the place, so only the latest trials measure it.
 KEPT_TRIALS = 6
+# A refuge is the best of this many recent samples that lies inside by this multiple of the usual
+# caution: the best of many is a lucky one.
+KEPT_SAMPLES, REFUGE = 300, 3.0
 
 
 class Referee:
@@ -54,6 +57,7 @@ class Referee:
         self.confirmed: Trial | None = None
         self._best_rank = FAILED
         self._first: list[Evaluation] = []
+        self._recent: deque[Evaluation] = deque(maxlen=KEPT_SAMPLES)
         self._rivals: list[Trial] = []
         self._favourite: Trial | None = None
         self._measured: deque[Trial] = deque(maxlen=KEPT_TRIALS)
@@ -84,9 +88,9 @@ class Referee:
     @property
     def deviation(self) -> float | None:
         """That of the values at the answer, or None if nothing has been repeated."""
-        if self.leader and len(self.leader.repeats) >= ENOUGH:
+        if self.leader and (self.leader.agrees or len(self.leader.repeats) >= ENOUGH // 2):
             return float(self.leader.deviations()[0])
-        return float(self.deviations[0]) if self._measured or self.confirmed else None
+        return max(self._latest, default=0.0) if self._measured or self.confirmed else None
 
     @property
     def loss_noise(self) -> float:
@@ -113,6 +117,16 @@ class Referee:
         self._rivals = [*new, *filter(None, [self.leader])]
         return new
 
+    def open_refuge(self) -> Trial | None:
+        """Where noisy constraints leave the leader in doubt, a sample that lay far inside joins."""
+        if not (self._recent and self.leader and self._handicapped(self.leader)[1]):
+            return None
+        sample = min(self._recent, key=lambda sample: self._goal.rank(sample, REFUGE))
+        if (trial := self.trial(sample.row, sample)) in self._rivals:
+            return None
+        self._rivals.append(trial)
+        return trial
+
     def take(self, evaluation: Evaluation) -> None:
         roughness = self.roughness
         if roughness and evaluation.row == roughness.nudged and evaluation.row not in self.trials:
@@ -122,6 +136,8 @@ class Referee:
             self._look_at_target()
             return
         rank = self._goal.rank(evaluation)
+        if self._goal.penalties and evaluation.size * KEPT_SAMPLES < KEPT_BYTES:
+            self._recent.append(evaluation)
         if rank < self._best_rank:
             self.best, self._best_rank = evaluation, rank
             self.records.append(evaluation)
@@ -177,7 +193,9 @@ class Referee:
 
     def _look_at_target(self) -> None:
         answer = self.answer if self._goal.target > -math.inf else None
-        self.reached_target = bool(answer and self._goal.reached(answer, answer is self._mean))
+        self.reached_target = bool(
+            answer and self._goal.reached(answer, float(answer is not self._mean))
+        )
 
     def _take_repeat(self, evaluation: Evaluation) -> None:
         trial = self.trials[evaluation.row]
@@ -229,10 +247,12 @@ class Referee:
         if self.best and self.trials.get(self.best.row) in ready:
             self.best, self._best_rank = None, FAILED
 
-    def _handicapped(self, trial: Trial) -> Rank:
-        shortfall, loss = self._goal.rank(trial.mean(), measured=True)
+    def _handicapped(self, trial: Trial) -> tuple[float, bool, float]:
+        """Feasible means come first, and among them those that are feasible beyond their error."""
+        mean = trial.mean()
+        doubt, loss = self._goal.rank(mean, caution=len(trial.repeats) ** -0.5)
         errors = FAVOURED if trial is self._favourite else CLEARLY
-        return shortfall, loss + errors * self._error(trial)
+        return self._goal.rank(mean, caution=0)[0], bool(doubt), loss + errors * self._error(trial)
 
     def _error(self, trial: Trial) -> float:
         """The standard error of a trial's mean."""
@@ -248,4 +268,4 @@ class Referee:
             return False
         shortfall, loss = self._best_rank
         lucky = shortfall, loss + BEYOND_LUCK * max(self.loss_noise, 2 * self.deviations[0])
-        return lucky < self._goal.rank(self._mean, measured=True)
+        return lucky < self._goal.rank(self._mean, caution=0)

@@ -136,6 +136,8 @@ class Repeats:
         if left <= self._final and self._final_for != budget.total:
             self._final_for = budget.total
             self._contest(max(min(CONTEST_REPEATS, left // 3), left // 5, 1))
+        elif left <= self._final and (refuge := referee.open_refuge()):
+            self._enqueue(refuge, min(CONTEST_REPEATS, left))
         elif left <= self._final and referee.leader:
             self._enqueue(referee.leader, (left + 1) // 2)
         elif (ending or referee.reached_target) and self.doubts_answer:

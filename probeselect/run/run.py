@@ -116,7 +116,7 @@ class Run:
 
     def result(self) -> Result:
         answer = self.referee.answer
-        feasible = answer is not None and not self.goal.rank(answer, measured=True)[0]
+        feasible = answer is not None and not self.goal.rank(answer, caution=0)[0]
         roughness = self.referee.roughness
         decisions = list(self.search.conductor.decisions)
         return Result(

@@ -8,10 +8,11 @@ import numpy as np
 
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import Goal
-from probeselect.problem.outputs import layout_of
+from probeselect.problem.outputs import as_row, layout_of
+from probeselect.problem.penalties import Penalties
 from probeselect.problem.space import Space
 from probeselect.problem.task import Task
-from probeselect.problem.values import agree
+from probeselect.problem.values import ROUNDING
 from probeselect.run.conductor import Conductor
 from probeselect.run.dispatch import Dispatch
 from probeselect.run.known import Exhausted
@@ -74,6 +75,7 @@ class Search:
         self._settle(region, traits)
         self._patience = MOST_KNOWN
         self._review_at: float = region.dimension + 2
+        self._best: Evaluation | None = None
         self.reviews = 0
         if earlier:
             self._inherit(earlier)
@@ -218,12 +220,24 @@ class Search:
         conductor.tell(batch, losses, samples)
         if goal.has_vectors:
             conductor.notice(frozenset({"outputs"}))
-        if goal.penalties and self._ledger.taken >= self._review_at:
+        if goal.penalties:
+            self._review(goal.penalties, results)
+
+    def _review(self, penalties: Penalties, results: Sequence[Evaluation]) -> None:
+        """Revise the weights now and then, and the equalities' tolerances at each new best."""
+        goal, pool = self._goal, self.conductor.pool
+        due, improved = self._ledger.taken >= self._review_at, False
+        if goal.layout and goal.layout.equalities:
+            best = min(filter(None, [self._best, *results]), key=goal.rank)
+            improved, self._best = best is not self._best, best
+        if not ((due or improved) and (samples := pool.samples())):
+            return
+        if due:
             self._review_at = REVIEW_SPACING * self._ledger.taken
-            self.reviews += 1
-            if (samples := conductor.pool.samples()) and goal.penalties.review(samples):
-                conductor.pool.rescore(goal.penalties.weighed)
-                conductor.restart()
+            if penalties.review(samples):
+                pool.rescore(penalties.weighed)
+                self.conductor.restart()
+        self.reviews += penalties.gauge(pool.samples() or samples, self._space.magnitudes) or due
 
     def _confirmed(self, fresh: Evaluation) -> list[Evaluation]:
         """The warm start's evaluations if the best of them still holds, and the fresh one.
@@ -232,11 +246,14 @@ class Search:
         hide every real improvement from the solvers.
         """
         *others, best = self._warm
-        lead = abs(self._warm[len(self._warm) // 2 - 1].value - best.value)
-        same = agree(fresh.value, best.value) or abs(fresh.value - best.value) <= CONFIRMED * lead
-        return (
-            [*others, fresh] if same and layout_of(best.outputs) == self._goal.layout else [fresh]
-        )
+        if layout_of(best.outputs) != layout_of(fresh.outputs):
+            return [fresh]
+        typical = self._warm[len(self._warm) // 2 - 1]
+        now, then = (as_row(e.value, e.outputs) for e in (fresh, best))
+        with np.errstate(all="ignore"):
+            lead = np.abs(as_row(typical.value, typical.outputs) - then)
+            same = np.abs(now - then) <= np.maximum(ROUNDING * np.abs(then), CONFIRMED * lead)
+        return [*others, fresh] if same.all() else [fresh]
 
     def _join(self, evaluations: Sequence[Evaluation]) -> None:
         """Add to the findings, but for points so far off that they would only spoil a model."""

@@ -13,6 +13,9 @@ SPREAD = 1.3
 # The change in the cloud's size a generation, and the rate at which it learns its shape.
 RESIZING = 0.1
 LEARNING = 0.5
+# A cloud that has seen only noise for this many generations grows faster, by up to this factor, and
+# on open sides up to this size: the guess may have been on far too small a scale.
+PATIENCE, HASTE, FARTHEST = 3, 8, 1e6
 # The mean may lie this many deviations outside a bound, so that it can settle on that bound.
 OVERHANG = 1.0
 
@@ -47,6 +50,8 @@ class Averaging:
     def __init__(self, region: Region, rng: np.random.Generator, mean: Array, shape: Array) -> None:
         self._region, self._rng, self._shape = region, rng, shape
         self._means = [mean]
+        self._drowned = 0
+        self._extent = min(float((region.upper - region.lower).max()), FARTHEST)
         self._normals = np.empty((0, region.dimension))
 
     @property
@@ -67,8 +72,9 @@ class Averaging:
         mean = self._means[-1] + self._steps(weights @ self._normals)
         # A change of shape that is small beside its own sampling error.
         rate = LEARNING * min(1.0, count / dimension**2) / 2
-        growth = RESIZING * (1 if spread(values) < SPREAD * noise else -1)
-        longest = FIRST_STEP * reach(mean)
+        self._drowned = self._drowned + 1 if spread(values) < SPREAD * noise else 0
+        growth = RESIZING * (min(max(self._drowned - PATIENCE, 1), HASTE) if self._drowned else -1)
+        longest = FIRST_STEP * max(reach(mean), self._extent)
         if self._shape.ndim == 1:
             change = LEARNING * weights @ self._normals**2 / 2
             self._shape = np.minimum(self._shape * np.exp(change - change.mean() + growth), longest)
