@@ -68,7 +68,7 @@ class Goal:
         if self.penalties is None:
             return 0.0, self.sign * evaluation.value
         row = self.row(evaluation)
-        return self.penalties.shortfall(row, caution), float(self.penalties.losses(row))
+        return self.penalties.shortfall(row, caution), float(self.penalties.merits(row))
 
     def reached(self, evaluation: Evaluation, caution: float = 1.0) -> bool:
         near = self.sign * evaluation.value <= self.target

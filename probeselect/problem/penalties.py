@@ -11,6 +11,8 @@ from probeselect.solvers.protocol import Array, Layout, Samples
 # An equality holds within this share of the size of its terms: about what seven printed digits
 # allow. A variable near zero counts as this share of its range.
 EQUALITY_TOLERANCE, LEAST_MAGNITUDE = 1e-6, 1e-7
+# Within that, a miss costs this many times what it could gain.
+SURCHARGE = 10.0
 # New tolerances have all points ranked again, so old ones stay while they are within this factor.
 RETOLERANCE, MOST_GAUGINGS = 2.0, 5
 # A weight is this many times the objective's slope over the constraint's. A penalty is exact once
@@ -43,7 +45,7 @@ class Penalties:
         self._sizes = np.abs(first[-self._count :])
         self._sizes[self._sizes == 0] = 1.0
         self._weights = (abs(first[0]) or 1.0) / self._sizes
-        self._tolerances = np.zeros(self._count)
+        self._tolerances, self._prices = np.zeros((2, self._count))
         self._raised = np.zeros(self._count, dtype=bool)
         self._reviewed = False
         self.noise = np.zeros(self._count)
@@ -59,6 +61,12 @@ class Penalties:
     def shortfall(self, row: Array, caution: float) -> float:
         """0 if a row is feasible, and otherwise its violations in their typical sizes."""
         return float(self._shortfalls(self.cautious(row, caution)))
+
+    @np.errstate(all="ignore")
+    def merits(self, rows: Array) -> Array:
+        """Losses for choosing the answer, which should gain nothing by using up a tolerance."""
+        surcharges = np.nan_to_num(self._violations(rows) @ self._prices)
+        return np.asarray(self.losses(rows) + surcharges * (not self.noise.any()))
 
     def losses(self, rows: Array) -> Array:
         return self.weighed(self.cautious(rows))
@@ -92,23 +100,21 @@ class Penalties:
 
     @np.errstate(all="ignore")
     def _tolerances_at_best(self, samples: Samples, magnitudes: Callable[[Array], Array]) -> Array:
-        order = np.lexsort((samples.values, self._shortfalls(samples.outputs)))
+        order = np.lexsort((self.merits(samples.outputs), self._shortfalls(samples.outputs)))
         if not (found := _neighbourhood(samples, order[0])):
             return self._tolerances
         points, rows, centre, others = found
         near = others[: CLOSE * points.shape[1]]
-        steps, changes = (
-            points[near] - points[centre],
-            (rows[near] - rows[centre])[:, -self._count :],
-        )
+        steps, changes = points[near] - points[centre], self._columns(rows[near] - rows[centre])
         lengths = np.linalg.norm(steps, axis=1, keepdims=True)
         # Nearer points weigh more, and the slopes to far ones are too steep on a curved output.
         weights = np.sqrt(lengths.min() / lengths) / lengths
         slopes = np.linalg.pinv(steps * weights, rcond=1e-6) @ (changes * weights)
         sizes = np.clip(magnitudes(points[centre]), LEAST_MAGNITUDE, 1)
         terms = sizes @ np.abs(slopes) * min(1.0, np.linalg.norm(sizes) / lengths.min())
+        self._prices = np.nan_to_num(SURCHARGE * terms[0] / terms[1:] * self._equal, posinf=0)
         # Under jitter the slopes between near points are wild.
-        terms = np.fmin(terms, np.fmax.reduce(np.abs(rows[:, -self._count :])))
+        terms = np.fmin(terms[1:], np.fmax.reduce(np.abs(rows[:, -self._count :])))
         return np.asarray(np.nan_to_num(EQUALITY_TOLERANCE * terms * self._equal, posinf=0))
 
     @np.errstate(all="ignore")
@@ -119,7 +125,7 @@ class Penalties:
         points, rows, centre, others = found
         distances, close = np.linalg.norm(points - points[centre], axis=1), CLOSE * points.shape[1]
         near, radius = others[: max(len(others) // 4, close)], distances[others[:close]].max()
-        changes = np.delete(rows[near] - rows[centre], np.s_[1 : -self._count], axis=1)
+        changes = self._columns(rows[near] - rows[centre])
         slopes = np.abs(changes) / distances[near, None]
         first, self._reviewed = not self._reviewed, True
         typical = _typical(slopes)
@@ -143,6 +149,10 @@ class Penalties:
         allowed = np.maximum(self._tolerances, CAUTION * self.noise * self._equal)
         totals = np.clip((violations / self._sizes).sum(axis=-1), math.ulp(0), LARGEST)
         return np.where((violations <= allowed).all(axis=-1), 0.0, totals)
+
+    def _columns(self, rows: Array) -> Array:
+        """The value, the constraints and the equalities."""
+        return np.delete(rows, np.s_[1 : -self._count], axis=1)
 
     def _violations(self, rows: Array) -> Array:
         values = rows[..., -self._count :]
