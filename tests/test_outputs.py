@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -315,3 +316,16 @@ def test_a_short_run_under_noisy_constraints_falls_back_on_a_point_well_inside(s
     result = solve(f, 60, [(-5, 5)] * 3, seed=seed)
     assert result.success
     assert result.x.sum() < 3.15
+
+
+def test_an_equality_with_jitter_holds_as_closely_as_that_allows():
+    def f(x):
+        jitter = 1e-4 * (zlib.crc32(x.tobytes()) / 2**31 - 1)
+        cost = x[0] * x[3] * x[:3].sum() + x[2]
+        return Outputs(cost, constraints=25 - x.prod(), equalities=x @ x * (1 + jitter) - 40)
+
+    for seed in range(3):
+        result = solve(f, 100, [(1, 5)] * 4, seed=seed)
+        assert result.success
+        assert result.x @ result.x == pytest.approx(40, rel=3e-4)
+        assert result.fun == pytest.approx(17.014, abs=0.01)

@@ -11,6 +11,9 @@ from probeselect.solvers.protocol import Array, Layout, Samples
 # An equality holds within this share of the size of its terms: about what seven printed digits
 # allow. A variable near zero counts as this share of its range.
 EQUALITY_TOLERANCE, LEAST_MAGNITUDE = 1e-6, 1e-7
+# Under repeatable jitter it holds within this many deviations of that, up to this share. Scatter is
+# jitter once it is this many times what ordinary curvature gives.
+JITTERS, LOOSEST, CURVED = 2.0, 1e-3, 10.0
 # Within that, a miss costs this many times what it could gain.
 SURCHARGE = 10.0
 # New tolerances have all points ranked again, so old ones stay while they are within this factor.
@@ -115,7 +118,10 @@ class Penalties:
         self._prices = np.nan_to_num(SURCHARGE * terms[0] / terms[1:] * self._equal, posinf=0)
         # Under jitter the slopes between near points are wild.
         terms = np.fmin(terms[1:], np.fmax.reduce(np.abs(rows[:, -self._count :])))
-        return np.asarray(np.nan_to_num(EQUALITY_TOLERANCE * terms * self._equal, posinf=0))
+        relative, d = (steps / np.linalg.norm(sizes), changes[:, 1:] / terms), len(sizes)
+        jitter = np.maximum(_jitter(*relative, d + 2), _jitter(*relative, 2 * d + 2))
+        shares = np.clip(JITTERS * jitter, EQUALITY_TOLERANCE, LOOSEST)
+        return np.asarray(np.nan_to_num(shares * terms * self._equal, posinf=0))
 
     @np.errstate(all="ignore")
     def review(self, samples: Samples) -> bool:
@@ -165,6 +171,19 @@ def _neighbourhood(samples: Samples, centre: np.intp) -> tuple[Array, Array, np.
     distances = np.linalg.norm(points - points[centre], axis=1)
     others = np.flatnonzero((distances > 0) & np.isfinite(rows[:, 0]))
     return (points, rows, centre, others[distances[others].argsort()]) if len(others) else None
+
+
+def _jitter(steps: Array, changes: Array, count: int) -> Array:
+    """The scatter of the first changes about a plane, if that is too much for a curve.
+
+    Both are relative to their sizes, so a curve's share is about the square of a step.
+    """
+    if len(steps) < count:
+        return np.zeros(changes.shape[1])
+    plane = np.column_stack([np.ones(count), steps[:count] / np.abs(steps[:count]).max()])
+    misfits = changes[:count] - plane @ (np.linalg.pinv(plane) @ changes[:count])
+    scatter = np.linalg.norm(misfits, axis=0) / math.sqrt(count - plane.shape[1])
+    return np.where(scatter > CURVED * np.mean(steps[:count] ** 2), scatter, 0.0)
 
 
 def _typical(slopes: Array) -> Array:
