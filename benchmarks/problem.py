@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 
 Array = NDArray[np.float64]
 Trait = Literal["discrete", "constraints", "workers", "residuals", "limits", "noisy", "rough"]

@@ -2,7 +2,7 @@
 
 from probeselect.optimizer import Optimizer
 from probeselect.problem.outputs import Outputs
-from probeselect.problem.variables import Categorical, Integer, Real
+from probeselect.problem.space.variables import Categorical, Integer, Real
 from probeselect.results.decision import Decision
 from probeselect.results.history import History
 from probeselect.results.result import Result

@@ -18,10 +18,10 @@ from probeselect.options import (
     read_seed,
     read_target,
 )
-from probeselect.problem.constraints import read_constraints
+from probeselect.problem.constraints.reading import read_constraints
 from probeselect.problem.evaluation import Evaluation, evaluation_of
 from probeselect.problem.outputs import Outputs
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task, read_selector
 from probeselect.results.result import Result
 from probeselect.run.run import Run

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.results.result import Result
 from probeselect.solvers.libraries import library
 from probeselect.solving import solve

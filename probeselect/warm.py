@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from probeselect.journal.entries import Contents
-from probeselect.problem.choices import from_json
-from probeselect.problem.constraints import Constraints
+from probeselect.problem.constraints.projection import Projector
+from probeselect.problem.constraints.reading import Constraints
 from probeselect.problem.evaluation import Evaluation, evaluation_of
 from probeselect.problem.goal import Goal
-from probeselect.problem.projection import Projector
-from probeselect.problem.space import Space
-from probeselect.problem.variables import is_pair
+from probeselect.problem.space.choices import from_json
+from probeselect.problem.space.space import Space
+from probeselect.problem.space.variables import is_pair
 from probeselect.results.history import History
 from probeselect.results.result import Result
 from probeselect.run.search import WARM_START

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probeselect.solvers.numerics.acquisition import Outlook, fresh_settings
-from probeselect.solvers.numerics.breeding import most_promising
+from probeselect.solvers.numerics.gp.acquisition import Outlook, fresh_settings
+from probeselect.solvers.numerics.gp.breeding import most_promising
 from probeselect.solvers.protocol import HORIZON, Array, Findings, Region, Samples, Signals
 from probeselect.solvers.streaming import Streaming
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probeselect.solvers.numerics.chart import Chart
-from probeselect.solvers.numerics.descent import LUCK, Attempt, Descent
-from probeselect.solvers.numerics.table import Columns
-from probeselect.solvers.numerics.warp import Warp
+from probeselect.solvers.numerics.model.chart import Chart
+from probeselect.solvers.numerics.model.descent import LUCK, Attempt, Descent
+from probeselect.solvers.numerics.model.table import Columns
+from probeselect.solvers.numerics.model.warp import Warp
 from probeselect.solvers.protocol import Array, Findings, Region, Samples, Signals
 from probeselect.solvers.restarting import BREAKDOWN, reach
 from probeselect.solvers.streaming import Streaming

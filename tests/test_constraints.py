@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, NonlinearConstraint, minimize
 
 from probeselect import Integer, Real, solve
-from probeselect.problem.constraints import read_constraints
-from probeselect.problem.projection import Projector
-from probeselect.problem.repair import first_feasible, repaired
-from probeselect.problem.shortest import Linear, shortest
-from probeselect.problem.space import Space
+from probeselect.problem.constraints.projection import Projector
+from probeselect.problem.constraints.reading import read_constraints
+from probeselect.problem.constraints.repair import first_feasible, repaired
+from probeselect.problem.constraints.shortest import Linear, shortest
+from probeselect.problem.space.space import Space
 
 BIT = Integer(0, 1)
 

@@ -9,7 +9,7 @@ import pytest
 from probeselect import Categorical, Integer, Optimizer, Outputs, Real, solve
 from probeselect.benchmarks import benchmark
 from probeselect.benchmarks.suites import load_suite
-from probeselect.solvers.numerics.gaussian_process import GaussianProcess, Inputs, Settings
+from probeselect.solvers.numerics.gp.gaussian_process import GaussianProcess, Inputs, Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -115,7 +115,7 @@ def test_no_two_classes_share_a_name():
         ("probeselect.solvers.de", "import probeselect"),
         ("probeselect.solvers.de", "from probeselect.models.forest import Forest"),
         ("probeselect.models.__init__", "from ..solvers import de"),
-        ("probeselect.problem.space", "def late():\n    from probeselect import benchmarks"),
+        ("probeselect.problem.space.space", "def late():\n    from probeselect import benchmarks"),
         ("probeselect.run.run", "from probeselect.journal.file import Journal"),
         ("probeselect.benchmarks.timing.runners", "from probeselect import cli"),
         ("probeselect.__init__", "from . import cli"),

@@ -8,8 +8,8 @@ from scipy.optimize import least_squares, lsq_linear
 
 from probeselect import Integer, Outputs, Real, solve
 from probeselect.solvers import SOLVERS, Findings, Region
-from probeselect.solvers.numerics.kriging import Kriging, usual_variances
-from probeselect.solvers.numerics.programming import ON_BALL, lowest_in_ball
+from probeselect.solvers.numerics.model.kriging import Kriging, usual_variances
+from probeselect.solvers.numerics.model.programming import ON_BALL, lowest_in_ball
 from probeselect.solvers.protocol import Layout, Samples
 
 seeds = given(st.integers(0, 10**6))

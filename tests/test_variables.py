@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint, minimize
 
 from probeselect import Categorical, Integer, Optimizer, Real, scipy_method, solve
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 
 pytestmark = pytest.mark.filterwarnings("error")
 

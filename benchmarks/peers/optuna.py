@@ -7,7 +7,7 @@ import numpy as np
 
 from probeselect.benchmarks.peers.normalised import Normalised
 from probeselect.benchmarks.recording.tracker import Tracker
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 
 
 def tpe(tracker: Tracker, seed: int) -> None:

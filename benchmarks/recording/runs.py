@@ -17,8 +17,8 @@ from probeselect.benchmarks.recording.fingerprint import fingerprint
 from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.recording.tracker import Finished, Play, Tracker, signature
 from probeselect.benchmarks.recording.workers import describe
-from probeselect.problem.constraints import read_constraints
-from probeselect.problem.space import Space
+from probeselect.problem.constraints.reading import read_constraints
+from probeselect.problem.space.space import Space
 
 RUN_FORMAT = 1  # raise it when a change to this file alters what a run records
 SAMPLE_POINTS = 16  # enough to land in each region of a problem with penalties or holes

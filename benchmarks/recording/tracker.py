@@ -10,7 +10,7 @@ import numpy as np
 
 from probeselect.benchmarks.problem import Array, Problem, last_target
 from probeselect.benchmarks.recording.clock import Clock
-from probeselect.problem.constraints import read_constraints
+from probeselect.problem.constraints.reading import read_constraints
 from probeselect.problem.outputs import Outputs
 from probeselect.problem.values import read_value
 

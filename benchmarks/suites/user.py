@@ -14,7 +14,7 @@ from probeselect.benchmarks.problem import OUTPUT_TRAITS, USER_SUITE, Problem, R
 from probeselect.benchmarks.suites.request import Request, problem_name
 from probeselect.benchmarks.suites.standard import CEC_ID_OFFSET, StandardRecipe
 from probeselect.options import MAX_BUDGET, MAX_WORKERS, read_count, unknown
-from probeselect.problem.constraints import read_constraints
+from probeselect.problem.constraints.reading import read_constraints
 
 EXAMPLE = "Problem('name', objective, bounds=[(0, 1), (0, 1)])"
 

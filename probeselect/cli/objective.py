@@ -17,7 +17,7 @@ from probeselect.cli.program.template import Template
 from probeselect.cli.program.workspace import DEFAULT_PARENT, Workspace
 from probeselect.cli.space_file import completed, read_space_file
 from probeselect.options import MAX_BUDGET, read_count
-from probeselect.problem.variables import MAX_DIMENSION
+from probeselect.problem.space.variables import MAX_DIMENSION
 
 # The options that each kind of objective takes. Any other would be ignored, and so is refused.
 OPTIONS = {

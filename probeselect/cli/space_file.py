@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from probeselect.options import unknown
-from probeselect.problem.choices import as_text, is_plain
-from probeselect.problem.space import Space
-from probeselect.problem.variables import Categorical, Integer, Real
+from probeselect.problem.space.choices import as_text, is_plain
+from probeselect.problem.space.space import Space
+from probeselect.problem.space.variables import Categorical, Integer, Real
 
 VERSION = 1
 MAX_BYTES = 2**20  # over 500 for each of the most variables that a run can have

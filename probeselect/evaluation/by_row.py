@@ -11,8 +11,8 @@ from typing import Any, cast
 
 from probeselect.evaluation.evaluator import Evaluator
 from probeselect.evaluation.objective import Objective, Reply
-from probeselect.problem.choices import is_plain
-from probeselect.problem.space import Space
+from probeselect.problem.space.choices import is_plain
+from probeselect.problem.space.space import Space
 from probeselect.solvers.protocol import Array
 
 

@@ -9,7 +9,7 @@ from probeselect.journal.entries import Ask, Entry, Header, Start
 from probeselect.journal.file import Journal
 from probeselect.options import read_seed
 from probeselect.problem.evaluation import Evaluation
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.run.run import Run
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probeselect.problem.constraints import listed
-from probeselect.problem.variables import Integer, Real
+from probeselect.problem.constraints.reading import listed
+from probeselect.problem.space.variables import Integer, Real
 
 
 class Description(NamedTuple):

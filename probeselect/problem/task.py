@@ -8,9 +8,9 @@ from typing import Any
 from probeselect.models import load_selector
 from probeselect.models.selector import Member, Selector, SingleSolver
 from probeselect.options import unknown
-from probeselect.problem.constraints import Constraints
+from probeselect.problem.constraints.reading import Constraints
 from probeselect.problem.evaluation import Evaluation
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.solvers import BUILT_IN
 from probeselect.solvers.traits import TRAITS, profile_of
 

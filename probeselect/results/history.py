@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.outputs import Outputs
-from probeselect.problem.space import Space
-from probeselect.problem.variables import Variable
+from probeselect.problem.space.space import Space
+from probeselect.problem.space.variables import Variable
 from probeselect.solvers.protocol import Array
 
 # Points may fill this much memory, and further outputs as much again.

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from probeselect.problem.evaluation import Evaluation
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.run.known import Known
 from probeselect.run.lane import Batch
 from probeselect.run.ledger import Ledger

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from probeselect.problem.constraints.projection import Projector
 from probeselect.problem.evaluation import Evaluation
-from probeselect.problem.projection import Projector
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.solvers import Findings
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.protocol import Array

@@ -5,8 +5,8 @@ import statistics
 
 import numpy as np
 
-from probeselect.problem.projection import Projector
-from probeselect.problem.repair import repaired
+from probeselect.problem.constraints.projection import Projector
+from probeselect.problem.constraints.repair import repaired
 from probeselect.run.lane import Batch
 from probeselect.solvers.protocol import Array
 

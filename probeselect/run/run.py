@@ -9,10 +9,10 @@ from probeselect.problem.goal import Goal
 from probeselect.problem.task import Task
 from probeselect.results.history import History, HistoryRecorder
 from probeselect.results.result import Result
+from probeselect.run.answer.referee import REPEAT, Referee
+from probeselect.run.answer.repeats import Repeats
 from probeselect.run.known import Exhausted
 from probeselect.run.ledger import Ledger
-from probeselect.run.referee import REPEAT, Referee
-from probeselect.run.repeats import Repeats
 from probeselect.run.search import Search
 
 

@@ -10,7 +10,7 @@ from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.goal import Goal
 from probeselect.problem.outputs import as_row, layout_of
 from probeselect.problem.penalties import Penalties
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.problem.values import ROUNDING
 from probeselect.run.conductor import Conductor
@@ -18,11 +18,11 @@ from probeselect.run.dispatch import Dispatch
 from probeselect.run.known import Exhausted
 from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
-from probeselect.run.placing import place
 from probeselect.run.repair import Repair
-from probeselect.run.scout import SCOUT, Scout
-from probeselect.run.sizing import Sizer
-from probeselect.run.survey import SCALE
+from probeselect.run.start.placing import place
+from probeselect.run.start.scout import SCOUT, Scout
+from probeselect.run.start.sizing import Sizer
+from probeselect.run.start.survey import SCALE
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.protocol import Array, Region, Samples
 

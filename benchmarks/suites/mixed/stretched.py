@@ -11,7 +11,7 @@ from probeselect.benchmarks.problem import BBOB_TARGETS, Problem
 from probeselect.benchmarks.suites.made import Made
 from probeselect.benchmarks.suites.tracks.sources import coco_solution
 from probeselect.problem.described import describe
-from probeselect.problem.space import Space
+from probeselect.problem.space.space import Space
 
 SPACE: dict[str, Any] = {
     "rate": Real(1e-6, 1, log=True),

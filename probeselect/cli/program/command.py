@@ -13,7 +13,7 @@ from probeselect.cli.program.spelling import as_argument
 from probeselect.cli.program.workspace import Workspace
 from probeselect.cli.space_file import NAME
 from probeselect.options import unknown
-from probeselect.problem.choices import as_text
+from probeselect.problem.space.choices import as_text
 
 # Other braces, as in JSON or awk, are left alone.
 PLACEHOLDER = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\{{(?P<name>{NAME})\}}")

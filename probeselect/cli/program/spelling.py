@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from probeselect.problem.choices import as_text
+from probeselect.problem.space.choices import as_text
 
 LONGEST_DECIMAL = 32  # characters; programs in Fortran and C often read into a fixed buffer
 DIGITS = 17  # tell any two floats apart

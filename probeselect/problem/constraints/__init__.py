@@ -1,0 +1,1 @@
+"""Constraints that cost no evaluation: reading them, and moving points inside them."""

@@ -1,0 +1,1 @@
+"""The variables, and the maps between points, rows and the solvers' coordinates."""

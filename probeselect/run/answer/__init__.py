@@ -1,0 +1,1 @@
+"""Which evaluation is the answer, and the repeats that vouch for it."""

@@ -1,0 +1,1 @@
+"""The parts of the trust region on a model of every output."""
