@@ -68,8 +68,9 @@ class Penalties:
     @np.errstate(all="ignore")
     def merits(self, rows: Array) -> Array:
         """Losses for choosing the answer, which should gain nothing by using up a tolerance."""
-        surcharges = np.nan_to_num(self._violations(rows) @ self._prices)
-        return np.asarray(self.losses(rows) + surcharges * (not self.noise.any()))
+        if not self._prices.any() or self.noise.any():
+            return self.losses(rows)
+        return np.asarray(self.losses(rows) + np.nan_to_num(self._violations(rows) @ self._prices))
 
     def losses(self, rows: Array) -> Array:
         return self.weighed(self.cautious(rows))

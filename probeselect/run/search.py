@@ -235,9 +235,10 @@ class Search:
         if due:
             self._review_at = REVIEW_SPACING * self._ledger.taken
             if penalties.review(samples):
+                self.reviews += 1
                 pool.rescore(penalties.weighed)
                 self.conductor.restart()
-        self.reviews += penalties.gauge(pool.samples() or samples, self._space.magnitudes) or due
+        self.reviews += penalties.gauge(pool.samples() or samples, self._space.magnitudes)
 
     def _confirmed(self, fresh: Evaluation) -> list[Evaluation]:
         """The warm start's evaluations if the best of them still holds, and the fresh one.

@@ -14,7 +14,8 @@ GIVE = 1e-7
 ON_BALL = 0.08
 # The search for the ball's multiplier usually ends in two or three.
 MOST_SHIFTS = 12
-# The constraints are taken up in this many groups at most, the most violated first.
+# The constraints are taken up in this many groups at most, the most violated first. Those
+# that do not bind are put back, and once a whole group binds there is no answer to refine.
 MOST_GROUPS = 8
 # Dividing by a shorter row might overflow.
 FLAT_ROW = 1e-100
@@ -37,6 +38,9 @@ def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]
         excess = np.where(taken, -np.inf, (rows @ step - room) / lengths)
         if not excess.max(initial=0) > 0:
             break
+        if np.count_nonzero(multipliers) > group:
+            break
+        taken = multipliers > 0
         taken[np.argsort(-excess)[:group]] = True
         norms = lengths[taken]
         depths = -room[taken] / norms
@@ -48,6 +52,7 @@ def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]
             loads, misfit = library("scipy.optimize").nnls(system, goal, maxiter=10 * len(goal))
         except (RuntimeError, ValueError) as error:
             raise np.linalg.LinAlgError("the constraints are beyond floating point") from error
+        multipliers = np.zeros(count)
         multipliers[taken] = loads * unit / misfit**2 / norms
         step = -multipliers @ rows
         if count <= group:
