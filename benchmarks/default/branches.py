@@ -29,7 +29,9 @@ EXPLORATION = 0.2
 STALL_PATIENCE = 150
 # Solvers with a small share in the schedule rarely win, and get a branch with this chance on top.
 OUTSIDER_CHANCE = 0.2
-INPUTS = tuple(feature_names(list(SOLVERS), TRAITS))
+# The lessons are plain functions of reals, on which the schedule has no use for these slow solvers.
+LEARNED = [name for name in SOLVERS if name not in ("model", "gp")]
+INPUTS = tuple(feature_names(LEARNED, TRAITS))
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def record_branches(selector: Adaptive, lesson: Lesson) -> dict[str, Any]:
         _run_turn(trunk, problem)
         while _is_early(conductor.progress, moment, lesson) and not _solved(trunk, problem):
             if rng.random() < EXPLORATION and not lesson.at_stalls:
-                choice = str(rng.choice(selector.schedule.usable(conductor.progress)))
+                choice = str(rng.choice(_candidates(selector, conductor.progress)))
                 conductor.selector = _forced(selector, conductor.progress, choice)
             _run_turn(trunk, problem)
         too_late = lesson.at_stalls and conductor.progress.spent > 2 * moment + _patience(lesson)
@@ -72,6 +74,10 @@ def record_branches(selector: Adaptive, lesson: Lesson) -> dict[str, Any]:
         rows += _contests(selector, trunk, problem, rng)
     names = ("features", "score", "solver", "scheduled", "contest")
     return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
+
+
+def _candidates(selector: Adaptive, progress: Progress) -> list[str]:
+    return [name for name in selector.schedule.usable(progress) if name in LEARNED]
 
 
 def _is_early(progress: Progress, moment: int, lesson: Lesson) -> bool:
@@ -113,7 +119,7 @@ def _contests(
     length = lookahead(progress)
     solvers = [
         name
-        for name in schedule.usable(progress)
+        for name in dict.fromkeys([*_candidates(selector, progress), scheduled])
         if name in (scheduled, progress.outcomes[-1].solver)
         or rng.random() < schedule.slots[name].share + OUTSIDER_CHANCE
     ]

@@ -12,9 +12,12 @@ from probeselect.benchmarks.report.markdown import markdown
 from probeselect.benchmarks.standing.cells import HELD_OUT_FAMILIES, MAIN, OUTLYING, TRACKS, Cells
 from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.selector import Adaptive
-from probeselect.solvers import SOLVERS, Findings, Region
+from probeselect.solvers import BUILT_IN, SOLVERS, Findings, Region
+from probeselect.solvers.traits import profile_of
 
 ABLATION_BUDGETS = (50, 100, 250, 500)
+# The default uses these only on outputs and on mixed spaces, and alone they would take hours.
+FOR_OTHER_WORK = ("model", "gp")
 STRONGEST_SOLVERS = ("bfgs", "trust", "hop")
 # The default differs little from these and from the schedule, and more runs must tell them apart.
 ABLATION_INSTANCES, LEARNING_INSTANCES = range(1, 5), range(1, 21)
@@ -64,10 +67,10 @@ def ablation(bench: Bench) -> str:
     }
     steps = {
         "three solvers (`classic`)": "classic",
-        "ten solvers, nothing shared": replace(schedule, portfolio=apart),
+        "all solvers, nothing shared": replace(schedule, portfolio=apart),
         "sharing (`schedule`)": "schedule",
         "learning (`default`)": "default",
-        **{f"`{name}` alone": name for name in SOLVERS},
+        **{f"`{name}` alone": name for name in SOLVERS if name not in FOR_OTHER_WORK},
     }
     problems = {**HELD_OUT_FAMILIES, "instances": ABLATION_INSTANCES}
     return _budget_table(bench.scores(problems, steps, ABLATION_BUDGETS), "learning (`default`)")
@@ -103,8 +106,8 @@ class _Apart:
     def __init__(
         self, name: str, region: Region, rng: np.random.Generator, **settings: Any
     ) -> None:
-        solver: Any = SOLVERS[name](region, rng, **settings)
-        self._solver = solver
+        solver: Any = BUILT_IN[name](region, rng, **settings)
+        self._solver, self.profile = solver, profile_of(solver)
         self.ask, self.tell = solver.ask, solver.tell
         self.shape, self.signals = solver.shape, solver.signals
 
