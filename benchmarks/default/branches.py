@@ -18,6 +18,7 @@ from probeselect.models.adaptive.features import (
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.models.selector import Progress, Turn
 from probeselect.optimizer import Optimizer
+from probeselect.run.conductor import Conductor
 from probeselect.solvers import SOLVERS
 from probeselect.solvers.traits import TRAITS
 
@@ -60,20 +61,27 @@ def record_branches(selector: Adaptive, lesson: Lesson) -> dict[str, Any]:
     trunk = Optimizer(
         budget, problem.bounds, x0=problem.x0, seed=seed, selector=selector, noisy=False
     )
-    conductor, rows = trunk.run.search.conductor, []
+    rows = []
     for moment in moments:
         _run_turn(trunk, problem)
-        while _is_early(conductor.progress, moment, lesson) and not _solved(trunk, problem):
+        while _is_early(_conductor(trunk).progress, moment, lesson) and not _solved(trunk, problem):
             if rng.random() < EXPLORATION and not lesson.at_stalls:
-                choice = str(rng.choice(_candidates(selector, conductor.progress)))
-                conductor.selector = _forced(selector, conductor.progress, choice)
+                choice = str(rng.choice(_candidates(selector, _conductor(trunk).progress)))
+                _conductor(trunk).selector = _forced(selector, _conductor(trunk).progress, choice)
             _run_turn(trunk, problem)
-        too_late = lesson.at_stalls and conductor.progress.spent > 2 * moment + _patience(lesson)
+        too_late = lesson.at_stalls and _conductor(trunk).progress.spent > 2 * moment + _patience(
+            lesson
+        )
         if _solved(trunk, problem) or too_late:
             break
         rows += _contests(selector, trunk, problem, rng)
     names = ("features", "score", "solver", "scheduled", "contest")
     return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
+
+
+def _conductor(optimizer: Optimizer) -> Conductor:
+    """A run gets a new one when it finds that a variable has another size."""
+    return optimizer.run.search.conductor
 
 
 def _candidates(selector: Adaptive, progress: Progress) -> list[str]:
@@ -95,13 +103,17 @@ def _forced(selector: Adaptive, progress: Progress, solver: str) -> Forced:
 
 
 def _solved(optimizer: Optimizer, problem: Problem) -> bool:
-    return optimizer.run.search.conductor.pool.best_value <= last_target(problem)
+    return _conductor(optimizer).pool.best_value <= last_target(problem)
 
 
 def _run_turn(optimizer: Optimizer, problem: Problem) -> None:
-    turns = len(optimizer.run.search.conductor.progress.outcomes)
-    while len(optimizer.run.search.conductor.progress.outcomes) == turns and not optimizer.done:
+    """Up to the next decision that has a finished turn behind it."""
+    last = _conductor(optimizer).progress.outcomes[-1:]
+    while not optimizer.done:
         _step(optimizer, problem)
+        outcomes = _conductor(optimizer).progress.outcomes
+        if outcomes and not any(outcome is outcomes[-1] for outcome in last):
+            return
 
 
 def _step(optimizer: Optimizer, problem: Problem) -> list[float]:
@@ -114,7 +126,7 @@ def _step(optimizer: Optimizer, problem: Problem) -> list[float]:
 def _contests(
     selector: Adaptive, trunk: Optimizer, problem: Problem, rng: np.random.Generator
 ) -> list[tuple[Any, ...]]:
-    progress, schedule = trunk.run.search.conductor.progress, selector.schedule
+    progress, schedule = _conductor(trunk).progress, selector.schedule
     d, scheduled = progress.dimension, schedule.choose(progress)
     length = lookahead(progress)
     solvers = [
@@ -127,7 +139,7 @@ def _contests(
     saved, rows = pickle.dumps(trunk), []
     for solver, features in zip(solvers, described, strict=True):
         branch = pickle.loads(saved)
-        branch.run.search.conductor.selector = _forced(selector, progress, solver)
+        _conductor(branch).selector = _forced(selector, progress, solver)
         scores = _score_curve(branch, problem, length)
         for share in CHECKPOINTS:
             end = int(share * length)
@@ -142,7 +154,7 @@ def _contests(
 def _score_curve(optimizer: Optimizer, problem: Problem, length: int) -> Array:
     """The score after each further evaluation, rising smoothly from one target to the next."""
     assert problem.optimum is not None
-    values = [optimizer.run.search.conductor.pool.best_value]
+    values = [_conductor(optimizer).pool.best_value]
     while len(values) < length and not _solved(optimizer, problem):
         values += _step(optimizer, problem)
     best = np.fmin.accumulate(np.pad(values, (0, length), mode="edge")[:length])
