@@ -38,7 +38,7 @@ def test_it_decides_once_after_its_probe():
     problem = list_cases([10], [7], 1, 0)[0].recipe.build()
     result = solve(problem.objective, 800, problem.bounds, seed=1, selector="paper")
     (decision,) = result.decisions
-    assert decision.solver == result.history.solver[-1] == "cma"
+    assert decision.solver == result.history.solver[-2] == "cma"
     assert 560 <= decision.nfev < 580
 
 

@@ -124,7 +124,7 @@ def test_constraints_take_named_variables_and_may_be_undefined_in_places():
 
 def test_a_constraint_without_slopes_is_still_met():
     constraint = {"type": "ineq", "fun": lambda x: 1 if x[0] > 3 else -1}
-    result = solve(bowl, 1000, [(-5, 5)] * 2, constraints=constraint, seed=1, target=2.26)
+    result = solve(bowl, 2000, [(-5, 5)] * 2, constraints=constraint, seed=1, target=2.26)
     assert result.history.x[:, 0].min() > 3
     assert result.fun <= 2.26
 

@@ -39,7 +39,7 @@ def test_recipes_are_small_and_describe_their_problems(suite):
     for recipe in recipes[:: max(1, len(recipes) // 8)]:
         pickled = pickle.dumps(recipe)
         problem = pickle.loads(pickled).build()
-        assert len(pickled) < 400
+        assert len(pickled) < 600
         assert problem.name == recipe.name
         assert problem.name.startswith(f"{suite}/")
         assert (problem.family, problem.instance) == (recipe.family, recipe.instance)

@@ -23,10 +23,11 @@ from probeselect.benchmarks.recording.store import Job, Record, Store
 from probeselect.benchmarks.recording.tracker import Finished, Tracker
 from probeselect.models.probe import Probe, probe_turn
 from probeselect.models.selector import Member, Progress, Turn
+from probeselect.run.answer.repeats import LEAST_BUDGET
 
 # Room for the evaluations that the loop makes itself, such as that of x0.
 SPARE_EVALUATIONS = 100
-NOISY = "the objective is noisy, and under noise a run does not follow its selector"
+NOISY = "the objective is noisy, so its recorded scores would be luck"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _case(
     trajectories = [record[f"values of {name}"][:length] for name, length in plan.items()]
     first = int(scorer.problem.x0 is not None)
     probed = min(float(runs[name].value_at(first + length)) for name, length in plan.items())
-    left = total - sum(plan.values())
+    # A live run's last evaluation repeats its answer.
+    left = total - sum(plan.values()) - (total >= LEAST_BUDGET)
     resumed = [run.value_at(left + plan.get(name, 0)) for name, run in runs.items()]
     return TrainingCase(
         scorer.recipe,
@@ -121,6 +123,8 @@ class _Listener:
         """Any run will do."""
 
     def next_turn(self, progress: Progress) -> Turn:
+        if "noisy" in progress.traits:
+            raise ValueError(NOISY)
         turn = probe_turn(self.plan, progress)
         if turn is None:
             self.heard.update({f"values of {n}": progress.trajectory(n) for n in self.plan})
@@ -155,5 +159,4 @@ def _record_probe(
             return listener.heard | {"witnesses": tracker.witnesses()}
         except SystemExit as error:
             raise RuntimeError(f"the run called exit({error.code})") from error
-    # The listener decides nothing, so any decision is the loop's own, on noticing noise.
-    raise ValueError(NOISY if result.decisions else result.message)
+    raise ValueError(result.message)

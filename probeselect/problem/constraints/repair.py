@@ -6,7 +6,7 @@ import numpy as np
 
 from probeselect.problem.constraints.projection import Projector
 from probeselect.solvers import SOLVERS
-from probeselect.solvers.protocol import Array, Region
+from probeselect.solvers.protocol import HORIZON, Array, Region
 
 # A proposal that cannot be projected is tried again this much of the way from the best point.
 RETREATS = (1 / 4, 1 / 16)
@@ -26,7 +26,7 @@ def repaired(projector: Projector, points: Array, inside: Array) -> Array:
     points = points.copy()
     violations = projector.violations(projector.margins(points))
     for index in np.flatnonzero(violations.any(axis=1)):
-        points[index] = _repair(projector, points[index], inside)
+        points[index] = _repair(projector, points[index].clip(-HORIZON, HORIZON), inside)
     return points
 
 
