@@ -130,7 +130,8 @@ def test_every_third_party_import_is_declared():
     extras = [needs for extra, needs in project["optional-dependencies"].items() if extra != "dev"]
     requirements = [line for needs in [project["dependencies"], *extras] for line in needs]
     declared = {plain(re.match(r"[\w.-]+", line)[0]) for line in requirements}
-    providers = packages_distributions()
+    # The peers extra need not be installed, and one of its modules has another name.
+    providers = {"dfols": ["DFO-LS"], **packages_distributions()}
     used = {name.split(".")[0] for module, text in sources() for name in imports(module, text)}
     used -= {"probeselect", *sys.stdlib_module_names, *UNDECLARED}
     assert "numpy" in used
