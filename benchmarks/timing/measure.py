@@ -15,6 +15,8 @@ from probeselect.benchmarks.timing.runners import RUNNERS, Objective
 
 WARM_UP_BUDGET = 300  # enough for a selector's probe to import every library that it uses
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# An installed package has its bytecode, so compiling must not be timed.
+COMPILED = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def warm_up(runner: str) -> None:
 def in_fresh_python(*arguments: str) -> tuple[float, str]:
     """The CPU seconds that a new interpreter takes, and what it prints."""
     before = _children_seconds()
-    command, environment = [sys.executable, *arguments], os.environ | ONE_THREAD
+    command, environment = [sys.executable, *arguments], os.environ | ONE_THREAD | COMPILED
     output = subprocess.check_output(command, env=environment, text=True)
     return _children_seconds() - before, output
 
