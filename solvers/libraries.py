@@ -1,6 +1,5 @@
 """The wrapped libraries, imported on first use and without their side effects."""
 
-import logging.config
 import threading
 import warnings
 from functools import cache
@@ -31,6 +30,8 @@ def cma_library() -> Any:
 @cache
 def swarm_backend() -> Any:
     """Import pyswarms, which would write report.log and close the caller's logging handlers."""
+    import logging.config
+
     with _IMPORTING:
         configure = logging.config.dictConfig
         logging.config.dictConfig = lambda config: None

@@ -106,6 +106,7 @@ def test_a_slightly_noisy_run_that_is_stopped_gives_its_latest_gain(stop):
     result = solve(f, 10**5, [(-5, 10)] * 4, seed=1, callback=lambda x: next(calls) == stop)
     assert result.fun == pytest.approx(result.history.fun.min(), abs=1e-5)
     assert result.fun == pytest.approx(rosen(result.x), abs=1e-5)
+    assert result.noise < 1e-6
 
 
 @pytest.mark.parametrize("choice", [{}, {"solver": "bfgs"}, {"solver": "line"}, {"workers": 4}])

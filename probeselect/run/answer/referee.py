@@ -90,7 +90,8 @@ class Referee:
         """That of the values at the answer, or None if nothing has been repeated."""
         if self.leader and (self.leader.agrees or len(self.leader.repeats) >= ENOUGH // 2):
             return float(self.leader.deviations()[0])
-        return max(self._latest, default=0.0) if self._measured or self.confirmed else None
+        calm = bool(self.roughness and self.roughness.is_steady)
+        return max(self._latest, default=0.0) if self._measured or self.confirmed or calm else None
 
     @property
     def loss_noise(self) -> float:

@@ -23,6 +23,7 @@ class Roughness:
     def __init__(self) -> None:
         self.nudged: bytes | None = None
         self.counting = True
+        self.is_steady = False
         self._origin = math.nan
         self._jitter = 0.0
         self._values: set[float] = set()
@@ -52,6 +53,7 @@ class Roughness:
         """Take the nudged point's value. Returns whether it moved by more than `least`."""
         gap = abs(value - self._origin)
         self._jitter = gap if least < gap < math.inf else 0.0
+        self.is_steady = gap <= least
         return bool(self._jitter)
 
     def at(self, value: float) -> float:
