@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy.optimize import linprog
 
 from probeselect import Integer, Optimizer, Outputs, Real, solve
 from probeselect.problem import goal, outputs
@@ -329,3 +330,15 @@ def test_an_equality_with_jitter_holds_as_closely_as_that_allows():
         assert result.success
         assert result.x @ result.x == pytest.approx(40, rel=3e-4)
         assert result.fun == pytest.approx(17.014, abs=0.01)
+
+
+def test_a_design_with_many_more_constraints_than_variables():
+    powers, curve = np.vander(TIMES / 4, 4), np.exp(TIMES / 4)
+
+    def worst_error(x):
+        errors = powers @ x[:4] - curve
+        return Outputs(x[4], constraints=np.concatenate([errors, -errors]) - x[4])
+
+    sides = np.column_stack([np.vstack([powers, -powers]), -np.ones(40)])
+    best = linprog(np.eye(5)[4], sides, np.concatenate([curve, -curve]), bounds=(None, None)).fun
+    assert solve(worst_error, 40, [(-4, 5)] * 5, seed=1).fun == pytest.approx(best, rel=1e-4)

@@ -21,6 +21,11 @@ MOST_GROUPS = 8
 FLAT_ROW = 1e-100
 
 
+def group_size(dimension: int) -> int:
+    """How many constraints are taken up at once: well over as many as can bind."""
+    return 2 * dimension + 10
+
+
 def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]:
     """The shortest `step` with `rows @ step <= room + give * slack`, counting the slack's length.
 
@@ -33,7 +38,7 @@ def least_distance(rows: Array, room: Array, give: Array) -> tuple[Array, Array]
     # No step can mend or break a constraint that has no slope.
     lengths = np.where(lengths > FLAT_ROW, np.hypot(lengths, give), np.inf)
     taken = np.zeros(count, dtype=bool)
-    group = 2 * d + 10
+    group = group_size(d)
     for _ in range(MOST_GROUPS):
         excess = np.where(taken, -np.inf, (rows @ step - room) / lengths)
         if not excess.max(initial=0) > 0:

@@ -1,19 +1,25 @@
 """The best step on a model of every output, by sequential quadratic programming."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from probeselect.solvers.numerics.model.chart import Chart
 from probeselect.solvers.numerics.model.outputs import OutputModel
-from probeselect.solvers.numerics.model.programming import least_distance, lowest_in_ball
+from probeselect.solvers.numerics.model.programming import (
+    group_size,
+    least_distance,
+    lowest_in_ball,
+)
 from probeselect.solvers.numerics.model.walls import Walls
 from probeselect.solvers.protocol import Array
 
 # The model is not exact enough to repay more iterations, or changes below this share of the step.
 # With constraints each costs more, and a last correction follows.
 MOST_ITERATIONS, CONSTRAINED_ITERATIONS, SETTLED = 4, 3, 0.05
+# Very many constraints pin the step at a corner, where the objective's curvature hardly matters.
+CROWDED_ITERATIONS = 2
 # By then a move is a few hundredths of the first.
 BACKTRACKS = 4
 # The share of the radius that may go to reaching feasibility. The rest serves the objective.
@@ -89,7 +95,8 @@ class Subproblem:
         self.slope = math.nan
 
     def solve(self, step: Array) -> Answer:
-        for _ in range(CONSTRAINED_ITERATIONS if self.count else MOST_ITERATIONS):
+        iterations = CONSTRAINED_ITERATIONS if self.count else MOST_ITERATIONS
+        for _ in range(CROWDED_ITERATIONS if self.count > group_size(len(step)) else iterations):
             move = self._move(step)
             better = step + move if self.aim.restore else self._search(step, move)
             step, move = better, better - step
@@ -116,7 +123,11 @@ class Subproblem:
             gradient, hessian = step, np.eye(len(step))
         rows = np.concatenate([normals, self.walls.rows])
         room = np.concatenate([normals @ step - levels - self.margins, self.walls.room])
-        room, self.reached = _within_reach(rows, room, count, NORMAL_SHARE * radius)
+        kept = _working_set(rows, room, self.pulls, count)
+        held = np.count_nonzero(kept[:count])
+        eased_room, self.reached = _within_reach(
+            rows[kept], room[kept], held, NORMAL_SHARE * radius
+        )
         bends, axes = np.linalg.eigh(hessian)
         if bends[0] < 0 and len(across := rows[self.pulls > 0]):
             # Only the curvature along the active constraints matters, so stiffen it across them.
@@ -124,8 +135,9 @@ class Subproblem:
         steepness = math.sqrt(gradient @ gradient)
         bends = np.maximum(bends, 1e-7 * steepness / radius + 1e-14 * max(bends[-1], 0) or 1.0)
         slopes = gradient @ axes - bends * (step @ axes)
-        goal, self.pulls, self.shift = lowest_in_ball(
-            bends, slopes, rows @ axes, room, np.zeros(len(room)), radius, self.shift
+        self.pulls, firm = np.zeros(len(room)), np.zeros(len(eased_room))
+        goal, self.pulls[kept], self.shift = lowest_in_ball(
+            bends, slopes, rows[kept] @ axes, eased_room, firm, radius, self.shift
         )
         move: Array = axes @ goal - step
         pull = float(np.linalg.norm(self.pulls[:count]))
@@ -159,7 +171,8 @@ class Subproblem:
         levels, normals = self.model.constraints(step)
         room = np.concatenate([-levels - self.margins, self.walls.room - self.walls.rows @ step])
         rows = np.concatenate([normals, self.walls.rows])
-        back, _ = least_distance(rows, room, np.zeros(len(room)))
+        kept = _working_set(rows, room, self.pulls, self.count)
+        back, _ = least_distance(rows[kept], room[kept], np.zeros(np.count_nonzero(kept)))
         return step + back if 4 * back @ back < step @ step else step
 
     def _set_margins(self, step: Array) -> None:
@@ -168,6 +181,15 @@ class Subproblem:
         if cost > allowed and not self.aim.restore:
             margins *= allowed / cost
         self.margins = margins + LEAST_MARGIN * self.model.sloping
+
+
+def _working_set(rows: Array, room: Array, pulls: Array, count: int) -> Any:
+    """All rows, or of very many constraints those that bind and those that are nearest."""
+    kept, most = np.ones(len(rows), dtype=bool), group_size(rows.shape[1])
+    if count > most:
+        slack = np.where(pulls > 0, -np.inf, room / np.linalg.norm(rows, axis=1))
+        kept[slack.argsort()[most:]] = False
+    return kept
 
 
 def _within_reach(rows: Array, room: Array, count: int, radius: float) -> tuple[Array, bool]:
