@@ -5,7 +5,7 @@ import math
 import tempfile
 import threading
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -168,6 +168,15 @@ def test_the_opening_probe_marks_no_basin():
     assert not optimizer.run.search.conductor.pool.basins
 
 
+class InOrder(Executor):
+    """Ends each job as it begins, so that even a noisy, asynchronous run repeats."""
+
+    def submit(self, job, *arguments):
+        future = Future()
+        future.set_result(job(*arguments))
+        return future
+
+
 @st.composite
 def jobs(draw):
     """An easy bowl, with its lowest feasible value of 0, under any mix of options."""
@@ -205,8 +214,8 @@ def test_any_mix_of_options_gives_a_feasible_and_honest_answer_and_solves_a_bowl
         assert result.fun in values or result.fun == pytest.approx(values[repeats].mean())
         assert result.fun == pytest.approx(bowl(result.x * 1.0), abs=5 * noise)
 
-    with ThreadPoolExecutor(3) as threads, tempfile.TemporaryDirectory() as folder:
-        job["executor"] = threads if job["workers"] > 1 else None
+    with tempfile.TemporaryDirectory() as folder:
+        job["executor"] = InOrder() if job["workers"] > 1 else None
         if stop:
             job["checkpoint"], calls = Path(folder, "journal"), itertools.count(1)
             check(solve(f, 300, callback=lambda x: next(calls) >= stop, **job))

@@ -124,7 +124,7 @@ class Subproblem:
         rows = np.concatenate([normals, self.walls.rows])
         room = np.concatenate([normals @ step - levels - self.margins, self.walls.room])
         kept = _working_set(rows, room, self.pulls, count)
-        held = np.count_nonzero(kept[:count])
+        held = int(kept[:count].sum())
         eased_room, self.reached = _within_reach(
             rows[kept], room[kept], held, NORMAL_SHARE * radius
         )
