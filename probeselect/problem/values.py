@@ -1,4 +1,4 @@
-"""The objective's values: reading them, and telling a real difference from rounding."""
+"""The objective's values: reading them, and how much of one is rounding."""
 
 import math
 from typing import Any
@@ -7,11 +7,6 @@ import numpy as np
 
 # Values this close, as a share of their size, differ by rounding alone, as sums in threads do.
 ROUNDING = 1e-11
-
-
-def agree(first: float, second: float) -> bool:
-    """Whether two values are the same but for rounding."""
-    return math.isclose(first, second, rel_tol=ROUNDING)
 
 
 def read_value(value: Any, point: Any) -> float:

@@ -43,10 +43,9 @@ class Repeats:
         referee = self._referee
         if not (self._active and referee.answer):
             return False
-        if referee.noisy:
-            trial = referee.trials.get(referee.answer.row)
-            return not trial or trial.told < ENOUGH
         trial = referee.trials.get(referee.answer.row)
+        if referee.noisy:
+            return not trial or trial.told < ENOUGH
         return not trial or (not trial.repeats and trial.told < TRIES)
 
     def due(self, limit: int, ending: bool) -> list[bytes]:
@@ -57,8 +56,8 @@ class Repeats:
             and budget.spent < self._calm_until
             and budget.left > self.closing + MOST_FINAL
         )
-        calm = calm and not referee.suspects_noise
-        if calm and not (ending or self._queue or referee.noisy or referee.reached_target):
+        stirred = referee.noisy or referee.suspects_noise or referee.reached_target
+        if calm and not (ending or self._queue or stirred):
             return []
         if not self._queue and self._active and referee.answer:
             if referee.noisy:
