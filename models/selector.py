@@ -1,5 +1,6 @@
 """What the run loop asks of a selector, and what a selector may see of the run."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -8,6 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+# What a run measures of its objective. All but digits, funnel and skew lie between 0 and 1.
+MEASURES = {
+    "digits": "the significant digits of the values: 16 if they are not rounded",
+    "rounding": "the rounding error at the best value, as a share of the values' range",
+    "jitter": "the error there that repeats at the same point, as a share of that range",
+    "noise": "the deviation of repeated values, as a share of that range",
+    "blur": "the largest of those errors, as a share of the spread of the latest values",
+    "ties": "the share of points far apart that have the value of another",
+    "recent_ties": "the share of the latest distinct points that have the value of another",
+    "failures": "the share of all evaluations that failed",
+    "recent_failures": "the share of the latest evaluations that failed",
+    "isolation": "1 if failures lie among successes, and 0 if they fill a region",
+    "coupling": "0 if the effects of the variables add up, and 1 if they interact strongly",
+    "local_misfit": "a quadratic's error near the best point, as a share of the values' spread",
+    "wide_misfit": "the same over points far apart",
+    "funnel": "from -1 to 1, the rank correlation of the value with the distance from the best",
+    "hills": "the share of points on the way from the best to another that lie above both",
+    "skew": "from -1 to 1, how much farther high values lie from the median than low ones",
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +90,8 @@ class Progress:
     `traits` say what the run is like, and `eligible` holds the solvers that suit it, each with the
     traits that it needs or copes with. `busy` names the solver of each turn that is open and waits
     for values. If there are any, the next turn runs beside them, and joins `tallies` but not
-    `outcomes`.
+    `outcomes`. `measured` has each of `MEASURES`, or NaN while it is unknown. It is worked out when
+    first read, so take `dict(measured)` to keep it beyond the turn.
     """
 
     dimension: int
@@ -81,6 +103,7 @@ class Progress:
     traits: frozenset[str] = frozenset()
     eligible: Mapping[str, frozenset[str]] = field(default_factory=dict)
     busy: Sequence[str] = ()
+    measured: Mapping[str, float] = field(default_factory=lambda: dict.fromkeys(MEASURES, math.nan))
 
     def used(self, solver: str) -> int:
         """How many evaluations one solver has had."""

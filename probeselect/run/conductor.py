@@ -3,6 +3,7 @@
 import math
 from array import array
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from probeselect.models.selector import Outcome, Progress, Selector, Tally
 from probeselect.results.decision import Decision
 from probeselect.run.lane import Batch, Lane, new_lane, stream
 from probeselect.run.ledger import Budget
+from probeselect.run.measuring.record import Measured, Measuring
 from probeselect.run.pool import Pool
 from probeselect.solvers import Region, Signals
 from probeselect.solvers.protocol import Array, Samples
@@ -34,14 +36,20 @@ class Conductor:
     """
 
     def __init__(
-        self, selector: Selector, region: Region, seed: int, budget: Budget, traits: frozenset[str]
+        self,
+        selector: Selector,
+        region: Region,
+        seed: int,
+        budget: Budget,
+        traits: frozenset[str],
+        measuring: Measuring,
     ) -> None:
         self.selector, self.region, self.traits = selector, region, traits
         self.decisions: list[Decision] = []
         self.pool = Pool(region)
         self.warm = False
         self.noise = 0.0
-        self._seed, self._budget = seed, budget
+        self._seed, self._budget, self._measuring = seed, budget, measuring
         self._lanes_made = 0
         self._lanes = {name: [self._new_lane(name, name, region)] for name in selector.portfolio}
         self._profiles = {name: profile_of(lanes[0].solver) for name, lanes in self._lanes.items()}
@@ -69,6 +77,7 @@ class Conductor:
             self.traits,
             eligible,
             [lane.name for lane in self._open] if self._main else (),
+            Measured(partial(self._measuring.read, self.pool)),
         )
 
     def estimate(self) -> Array:

@@ -13,6 +13,7 @@ from probeselect.run.answer.referee import REPEAT, Referee
 from probeselect.run.answer.repeats import Repeats
 from probeselect.run.known import Exhausted
 from probeselect.run.ledger import Ledger
+from probeselect.run.measuring.record import Measuring
 from probeselect.run.search import Search
 
 
@@ -33,9 +34,10 @@ class Run:
             self.goal, bool(task.noisy), not task.traits & {"integer", "constrained"}
         )
         self._recorder = HistoryRecorder(task.space)
+        self._measuring = Measuring(self.referee)
         self._exhausted = ""
         kept = self.goal.best_last(self._adopt(earlier))
-        self.search = Search(task, seed, width, self.goal, self.ledger, kept)
+        self.search = Search(task, seed, width, self.goal, self.ledger, kept, self._measuring)
         checks = task.noisy is not False and len(task.space.free)
         self._repeats = Repeats(self.referee, self.budget, self.search.estimate) if checks else None
         self._reviews = 0
@@ -141,6 +143,7 @@ class Run:
             self.goal.admit(evaluation)
             self.budget.spent += 1
             self._recorder.add(evaluation)
+            self._measuring.count(evaluation.value)
             self.referee.adopt(evaluation._replace(number=self.count))
             yield evaluation
 
@@ -165,6 +168,7 @@ class Run:
 
     def _take(self, evaluation: Evaluation) -> None:
         self._recorder.add(evaluation)
+        self._measuring.count(evaluation.value)
         self.referee.take(evaluation)
         if evaluation.source != REPEAT:
             self.search.tell(evaluation)

@@ -18,6 +18,7 @@ from probeselect.run.dispatch import Dispatch
 from probeselect.run.known import Exhausted
 from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
+from probeselect.run.measuring.record import Measuring
 from probeselect.run.repair import Repair
 from probeselect.run.start.placing import place
 from probeselect.run.start.scout import SCOUT, Scout
@@ -52,7 +53,9 @@ class Search:
         goal: Goal,
         ledger: Ledger,
         earlier: Sequence[Evaluation],
+        measuring: Measuring,
     ) -> None:
+        self._measuring = measuring
         self._task, self._seed, self._goal, self._ledger = task, seed, goal, ledger
         self._warm = () if earlier else task.warm_start
         region = self._enter(task.space, width, earlier[-1].row if earlier else None)
@@ -147,7 +150,7 @@ class Search:
         # With every variable fixed no solver is asked, but they cannot be built on no variables.
         usable = region if region.dimension else Region.cube(1)
         selector, budget = self._task.selector, self._ledger.budget
-        self.conductor = Conductor(selector, usable, self._seed, budget, traits)
+        self.conductor = Conductor(selector, usable, self._seed, budget, traits, self._measuring)
         self._neighbour = Neighbour(usable, stream(self._seed, NEIGHBOUR))
         self._dispatch.start_row = self._space.to_rows(region.start[None]).tobytes()
 

@@ -131,7 +131,7 @@ class Referee:
     def take(self, evaluation: Evaluation) -> None:
         roughness = self.roughness
         if roughness and evaluation.row == roughness.nudged and evaluation.row not in self.trials:
-            self.suspects_noise = roughness.measure(evaluation.value, ROUGH * self._span())
+            self.suspects_noise = roughness.measure(evaluation.value, ROUGH * self.span())
         elif evaluation.source == REPEAT:
             self._take_repeat(evaluation)
             self._look_at_target()
@@ -185,9 +185,9 @@ class Referee:
             return
         roughness.count_digits(evaluation.value)
         if self.best is evaluation or len(self._first) < FIRST_VALUES:
-            self.traits |= {"rough"} if self.loss_noise > ROUGH * self._span() else set()
+            self.traits |= {"rough"} if self.loss_noise > ROUGH * self.span() else set()
 
-    def _span(self) -> float:
+    def span(self) -> float:
         """The range of the losses. Most may lie close together, and the highest on a wall."""
         losses = np.sort(self._goal.losses([*self._first, *self.records]))
         return float(losses[-min(2, len(losses))]) - float(losses[0]) if len(losses) else math.inf
@@ -234,7 +234,7 @@ class Referee:
         if self._goal.penalties:
             residuals = layout_of(trial.repeats[0].outputs).residuals
             self._goal.penalties.noise = self.deviations[1 + residuals :]
-        span = self._span()
+        span = self.span()
         levels = {"noisy": -1.0, "rough": ROUGH * span, "loud": LOUD * span}
         self.traits |= {trait for trait, level in levels.items() if self.loss_noise > level}
 

@@ -11,7 +11,7 @@ from probeselect.problem.evaluation import Evaluation
 LEAST_VALUES = 3
 # A value with more significant digits is as good as exact, and ends the count.
 MOST_DIGITS = 12
-SINGLE_DIGITS = 7
+SINGLE_DIGITS, DOUBLE_DIGITS = 7, 16
 # A nudge goes this share of the way to another point. A smooth objective changes by about as much
 # of its range, which is a thousandth of the least error that matters.
 NUDGE = 1e-10
@@ -56,10 +56,24 @@ class Roughness:
         self.is_steady = gap <= least
         return bool(self._jitter)
 
+    @property
+    def digits(self) -> float:
+        if self._is_rounded:
+            return self._digits if self._digits <= MOST_DIGITS else SINGLE_DIGITS
+        return math.nan if self.counting else DOUBLE_DIGITS
+
     def at(self, value: float) -> float:
-        """The error in a value of this size. Jitter is taken to shrink with the values."""
-        shrinkage = min(1.0, abs(value / self._origin)) if self._jitter and self._origin else 1.0
-        return max(self._jitter * shrinkage, self._quantum(value) / 2)
+        """The error in a value of this size, as far as it is known."""
+        return max(0.0, self.jitter(value), self.rounding(value))
+
+    def jitter(self, value: float) -> float:
+        """It is taken to shrink with the values. NaN until it has been measured."""
+        if not self._jitter:
+            return 0.0 if self.is_steady else math.nan
+        return self._jitter * (min(1.0, abs(value / self._origin)) if self._origin else 1.0)
+
+    def rounding(self, value: float) -> float:
+        return math.nan if math.isnan(self.digits) else self._quantum(value) / 2
 
     def describe(self) -> str:
         if self._is_rounded:
@@ -76,5 +90,5 @@ class Roughness:
     def _quantum(self, value: float) -> float:
         if not (self._is_rounded and value):
             return 0.0
-        digits = self._digits if self._digits <= MOST_DIGITS else SINGLE_DIGITS
-        return float(10.0 ** max(math.floor(math.log10(abs(value))) + 1 - digits, -self._decimals))
+        place = math.floor(math.log10(abs(value))) + 1 - self.digits
+        return float(10.0 ** max(place, -self._decimals))
