@@ -18,9 +18,9 @@ from probeselect.options import (
     read_seed,
     read_target,
 )
+from probeselect.problem.constraints.projection import feasibility
 from probeselect.problem.constraints.reading import read_constraints
-from probeselect.problem.evaluation import Evaluation, evaluation_of
-from probeselect.problem.outputs import Outputs
+from probeselect.problem.evaluation import ADDED, Evaluation, evaluation_of
 from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task, read_selector
 from probeselect.results.result import Result
@@ -122,31 +122,51 @@ class Optimizer:
         table = np.frombuffer(b"".join(rows)).reshape(-1, len(self.space.variables))
         return self.space.to_points(table)
 
-    def tell(self, points: Any, values: Any) -> None:
+    def tell(self, points: Any, values: Any, *, actual: Any = None) -> None:
         """Take the values of points from `ask`: any of them, in any order, or a single one.
 
-        A value is a number, `Outputs`, or the exception with which the evaluation failed.
+        A value is a number, `Outputs`, or the exception with which the evaluation failed. If other
+        points were really run, such as rounded ones, give those as `actual`, in the same order.
         """
-        if type(values) is float or isinstance(values, Outputs) or not np.iterable(values):
-            if self._is_one(points):
-                evaluation = self._evaluation(points, values, {})
-                self.run.goal.admit(evaluation)
-                self._take(evaluation)
-                return
-            values = [values]
-        if hasattr(points, "iterrows"):
-            points = [row for _, row in points.astype(object).iterrows()]
-        values = list(values)
-        if len(points) != len(values):
-            raise ValueError(f"got {len(values)} values for {len(points)} points")
+        if type(values) is float and actual is None and self._is_one(points):
+            evaluation = self._evaluation(points, values, {})
+            self.run.goal.admit(evaluation)
+            self._take(evaluation)
+            return
         # Everything is checked before anything is taken, so that a mistake loses nothing.
         claimed: dict[bytes, int] = {}
-        evaluations = [
-            self._evaluation(*told, claimed) for told in zip(points, values, strict=True)
-        ]
+        evaluations = [self._evaluation(*told, claimed) for told in self._pairs(points, values)]
+        if actual is not None:
+            rows = self._rows(self._listed(actual), "an actual point")
+            if len(rows) != len(evaluations):
+                raise ValueError(f"got {len(rows)} actual points for {len(evaluations)} points")
+            evaluations = [
+                told if row == told.row else told._replace(row=row, asked=told.row)
+                for told, row in zip(evaluations, rows, strict=True)
+            ]
         self.run.goal.admit(*evaluations)
         for evaluation in evaluations:
             self._take(evaluation)
+
+    def add(self, points: Any, values: Any) -> None:
+        """Take evaluations of the same objective that were made elsewhere, or a single one.
+
+        They join the history, the solvers learn from them, and the best may become the answer.
+        They use up none of the budget. Values are as for `tell`.
+        """
+        pairs, first = self._pairs(points, values), self.run.budget.spent + 1
+        rows = self._rows([point for point, _ in pairs], "an added point")
+        evaluations = [
+            evaluation_of(first + index, ADDED, rows[index], value, point)
+            for index, (point, value) in enumerate(pairs)
+        ]
+        self.run.goal.admit(*evaluations)
+        try:
+            if self._journal and evaluations:
+                self._journal.write(*evaluations)
+        finally:
+            for evaluation in evaluations:
+                self.run.add(evaluation)
 
     def result(self) -> Result:
         """The run so far."""
@@ -189,7 +209,38 @@ class Optimizer:
     def _is_one(self, points: Any) -> bool:
         if type(points) is np.ndarray:
             return points.ndim == len(self.space.shape)
-        return isinstance(points, dict | Mapping) or np.ndim(points) == len(self.space.shape)
+        if isinstance(points, dict | Mapping):
+            return True
+        if isinstance(points, list | tuple):
+            named = self.space.names and points and isinstance(points[0], Mapping)
+            if named or not points:
+                return False
+        try:
+            return np.ndim(points) == len(self.space.shape)
+        except ValueError:
+            return False  # Points of unequal lengths, which are refused one by one.
+
+    def _listed(self, points: Any) -> list[Any]:
+        """One point, several, or a table of them."""
+        if hasattr(points, "iterrows"):
+            return [row for _, row in points.astype(object).iterrows()]
+        return [points] if self._is_one(points) or not np.iterable(points) else list(points)
+
+    def _pairs(self, points: Any, values: Any) -> list[tuple[Any, Any]]:
+        points = self._listed(points)
+        values = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+        if len(points) != len(values):
+            raise ValueError(f"got {len(values)} values for {len(points)} points")
+        return list(zip(points, values, strict=True))
+
+    def _rows(self, points: list[Any], what: str) -> list[bytes]:
+        """Of points that the run did not propose. Any may be the answer, so it must be allowed."""
+        rows = [self.space.checked_row(point, what) for point in points]
+        allows = feasibility(self.run.task.constraints, self.space)
+        for point, row in zip(points, rows, strict=True):
+            if not allows(row):
+                raise ValueError(f"{what} does not meet the constraints: {point!r}")
+        return [row.tobytes() for row in rows]
 
     def _evaluation(self, point: Any, value: Any, claimed: dict[bytes, int]) -> Evaluation:
         """`claimed` counts the earlier points of the same call: a repeat may be among them."""
@@ -200,14 +251,14 @@ class Optimizer:
         except LookupError:
             raise ValueError(
                 f"the point {point!r} is not waiting for a value: tell each point once, exactly as "
-                "ask gave it"
+                "ask gave it. A point that was changed goes in actual=, and any other in add"
             ) from None
         return evaluation_of(number, self.run.ledger.pending[number][1], row, value, point)
 
     def _take(self, evaluation: Evaluation) -> None:
-        waiting = self._numbers.pop(evaluation.row)
+        waiting = self._numbers.pop(row := evaluation.asked or evaluation.row)
         if len(waiting) > 1:
-            self._numbers[evaluation.row] = waiting[1:]
+            self._numbers[row] = waiting[1:]
         try:
             if self._journal:
                 self._journal.write(evaluation)

@@ -21,10 +21,11 @@ from probeselect.watch import Watch
 
 
 def solve(
-    f: Callable[[Any], Any],
+    f: Callable[..., Any],
     budget: float,
     bounds: Any = None,
     *,
+    args: Any = (),
     x0: Any = None,
     scale: Any = None,
     seed: int | None = None,
@@ -57,6 +58,8 @@ def solve(
     bounds
         For each variable a `(low, high)` pair, `Real`, `Integer` or `Categorical`, in a list or a
         dict; or SciPy's `Bounds`.
+    args
+        Further arguments: `f(x, *args)`. Anything but a tuple is a single argument.
     x0, scale
         A point to evaluate first, and how far to step from it at first.
     seed
@@ -99,7 +102,7 @@ def solve(
     >>> result.x.round(3)
     array([1., 1.])
     """
-    objective = read_objective(f, bool(read_flag("batch", batch)), catch)
+    objective = read_objective(f, bool(read_flag("batch", batch)), catch, args)
     asynchronous = bool(read_flag("asynchronous", asynchronous))
     problem = describe(f, bounds, constraints)
     growing = workers is None

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from probeselect.journal.entries import Contents
-from probeselect.problem.constraints.projection import Projector
+from probeselect.problem.constraints.projection import feasibility
 from probeselect.problem.constraints.reading import Constraints
 from probeselect.problem.evaluation import Evaluation, evaluation_of
 from probeselect.problem.goal import Goal
@@ -28,15 +28,11 @@ def read_warm_start(
     given: Any, space: Space, constraints: Constraints | None, maximize: bool
 ) -> list[Evaluation]:
     """Those that succeeded and lie within the bounds and the cheap constraints, the best last."""
-    projector = constraints and Projector(
-        constraints, space, space.region(np.random.default_rng(0))
-    )
+    allows = feasibility(constraints, space)
 
     def usable(evaluation: Evaluation) -> bool:
-        rows = np.frombuffer(evaluation.row)[None]
-        if not (math.isfinite(evaluation.value) and space.contains(rows)[0]):
-            return False
-        return not projector or projector.allows(space.to_coordinates(rows)[0])
+        row = np.frombuffer(evaluation.row)
+        return math.isfinite(evaluation.value) and space.contains(row[None])[0] and allows(row)
 
     kept = Goal(maximize).best_last(filter(usable, _evaluations(given, space)))
     if not kept:

@@ -67,6 +67,9 @@ class GaussianSearch(Streaming):
             self._left -= 1
         return np.array(points)
 
+    def relocate(self, number: int, point: Array) -> None:
+        self._out[number] = point
+
     def receive(self, numbers: Sequence[int], samples: Samples) -> None:
         for index, number in enumerate(numbers):
             point, value = self._out.pop(number), samples.values[index]

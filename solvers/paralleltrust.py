@@ -53,6 +53,12 @@ class ParallelTrustRegion(TrustRegion):
                 break
         return np.reshape(points, (-1, self.region.dimension))
 
+    def relocate(self, number: int, point: Array) -> None:
+        if number in self._out:
+            self._out[number] = self._out[number]._replace(point=point)
+        else:
+            super().relocate(number, point)
+
     def receive(self, numbers: Sequence[int], samples: Samples) -> None:
         for number, value in zip(numbers, samples.values.tolist(), strict=True):
             ticket = self._out.pop(number)

@@ -85,6 +85,11 @@ class Restarting(ABC):
         self.asked = self.region.clip(points)
         return self.asked
 
+    def relocate(self, number: int, point: Array) -> None:
+        """One of the points that are out was evaluated at this point instead."""
+        self.asked = self.asked.copy()
+        self.asked[number] = point
+
     def tell(self, values: Array) -> None:
         winner = values.argmin()
         self._note(self.asked[winner], float(values[winner]))

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,20 +68,27 @@ def _each(outputs: Outputs, count: int) -> list[Outputs]:
     ]
 
 
-def _check_one_argument(f: Any) -> None:
+def _with_args(f: Callable[..., Any], args: tuple[Any, ...], point: Any) -> Any:
+    return f(point, *args)
+
+
+def _check_arguments(f: Any, args: tuple[Any, ...]) -> None:
     try:
-        inspect.signature(f, follow_wrapped=False).bind(None)
+        inspect.signature(f, follow_wrapped=False).bind(None, *args)
     except ValueError:
         pass  # a compiled function, which has no signature to check
     except TypeError as error:
+        further = f"and then the {len(args)} in args" if args else "any others go in args"
         raise ValueError(
             "the objective must take one argument: an array, or a dict where variables have "
-            f"names ({error})"
+            f"names; {further} ({error})"
         ) from None
 
 
-def read_objective(f: Any, batch: bool, catch: Any) -> Objective:
+def read_objective(f: Any, batch: bool, catch: Any, args: Any = ()) -> Objective:
+    """As in SciPy, `args` that are not a tuple are a single argument."""
     if not callable(f):
         raise ValueError(f"the objective must be a function, not {f!r}")
-    _check_one_argument(f)
-    return Objective(f, batch, read_catch(catch))
+    args = args if isinstance(args, tuple) else (args,)
+    _check_arguments(f, args)
+    return Objective(partial(_with_args, f, args) if args else f, batch, read_catch(catch))

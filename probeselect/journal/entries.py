@@ -56,8 +56,9 @@ Entry = Start | Ask | Evaluation
 def encode(entry: Header | Entry) -> bytes:
     if isinstance(entry, Evaluation):
         fields = {"n": entry.number, "solver": entry.source, "fun": _plain(entry.value)}
-        row = array("d", entry.row).tolist()
-        fields["x"] = [x if x == x else None for x in row] if math.isnan(sum(row)) else row
+        fields["x"] = _listed(entry.row)
+        if entry.asked:
+            fields["asked"] = _listed(entry.asked)
         if entry.error:
             fields["error"] = entry.error
         if entry.outputs:
@@ -69,6 +70,11 @@ def encode(entry: Header | Entry) -> bytes:
         fields = entry._asdict()
     body = _to_json(fields)[:-1]
     return f"{body}{_ending(body)}\n".encode()
+
+
+def _listed(row: bytes) -> list[Any]:
+    numbers = array("d", row).tolist()
+    return [x if x == x else None for x in numbers] if math.isnan(sum(numbers)) else numbers
 
 
 def _plain(value: Any) -> Any:
@@ -189,12 +195,17 @@ def _read_entry(fields: dict[str, Any], dimension: int) -> Entry:
         return Start(**fields)
     if "limit" in fields:
         return Ask(**fields)
-    row = array("d", [math.nan if x is None else x for x in fields["x"]])
-    if len(row) != dimension:
-        raise ValueError("wrong length")
+    row = _row(fields["x"], dimension)
+    asked = _row(fields["asked"], dimension) if "asked" in fields else b""
     value, error = float(fields["fun"]), fields.get("error", "")
     outputs = None
     if (given := fields.get("outputs")) is not None:
         vectors = {name: np.array(given[name], dtype=float) for name in VECTORS if name in given}
         outputs = Outputs(value, info=given.get("info"), **vectors)
-    return Evaluation(fields["n"], fields["solver"], value, row.tobytes(), error, outputs)
+    return Evaluation(fields["n"], fields["solver"], value, row, error, outputs, asked)
+
+
+def _row(numbers: list[Any], dimension: int) -> bytes:
+    if len(numbers) != dimension:
+        raise ValueError("wrong length")
+    return array("d", [math.nan if x is None else x for x in numbers]).tobytes()

@@ -49,11 +49,11 @@ class Journal:
         """Put a line in with the next `write`."""
         self._unwritten += encode(entry)
 
-    def write(self, entry: Entry) -> None:
-        """Hand a line to the operating system, and see that it reaches the disk within a second."""
+    def write(self, *entries: Entry) -> None:
+        """Hand lines to the operating system, and see that they reach the disk within a second."""
         if not self._lock.is_locked:
             raise ValueError(f"the journal {self.path} has been closed")
-        self.queue(entry)
+        self._unwritten += b"".join(map(encode, entries))
         try:
             file = self._file or self._open()
             while self._unwritten:

@@ -8,7 +8,7 @@ from typing import Any
 from probeselect.journal.entries import Ask, Entry, Header, Start
 from probeselect.journal.file import Journal
 from probeselect.options import read_seed
-from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.evaluation import ADDED, Evaluation
 from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.run.run import Run
@@ -29,7 +29,7 @@ def resume(journal: Journal, task: Task, seed: int | None, width: int, budget: i
         if seed == start.seed:
             run = Run(task, seed, start.workers, budget, contents.evaluations(contents.before))
             if _replay(run, islice(contents.entries(), contents.before + 1, None)):
-                run.budget.total = budget
+                run.budget.total = budget + run.budget.added
                 return run
     run = Run(task, read_seed(seed), width, budget, contents.evaluations() if contents else ())
     journal.queue(Start(run.seed, width))
@@ -43,10 +43,14 @@ def _replay(run: Run, entries: Iterable[Entry]) -> bool:
             run.budget.total = entry.budget
             run.ask(entry.limit, entry.multiple, entry.ordered)
         elif isinstance(entry, Evaluation):
-            if run.ledger.pending.get(entry.number) != (entry.row, entry.source):
+            if entry.source == ADDED and entry.number == run.budget.spent + 1:
+                take = run.add
+            elif run.ledger.pending.get(entry.number) == (entry.asked or entry.row, entry.source):
+                take = run.tell
+            else:
                 return False
             run.goal.admit(entry)
-            run.tell(entry)
+            take(entry)
     return True
 
 

@@ -10,13 +10,15 @@ from probeselect.problem.outputs import VECTORS, Outputs, read_outputs
 OVERHEAD_BYTES = 400
 # A longer error keeps both its ends: the first says what failed, and the last says why.
 MAX_ERROR_LENGTH = 4000
+# The source of an evaluation that was made elsewhere.
+ADDED = "added"
 
 
 class Evaluation(NamedTuple):
     """Numbered as its point was handed out. `row` holds the point's numbers as float64.
 
     `source` says who proposed it. It has failed unless `value` is finite, and `error` is then the
-    text of any exception.
+    text of any exception. If it was made at another point than was handed out, that is `asked`.
     """
 
     number: int
@@ -25,6 +27,7 @@ class Evaluation(NamedTuple):
     row: bytes
     error: str = ""
     outputs: Outputs | None = None
+    asked: bytes = b""
 
     @property
     def size(self) -> int:

@@ -124,6 +124,11 @@ class Conductor:
             for turn in list(self._open.values()) if self.selector.shares else ():
                 self._end(turn)
 
+    def share(self) -> None:
+        """The findings have grown from outside, so the open turns inherit them again."""
+        for turn in self._open.values():
+            turn.inherits = True
+
     def restart(self) -> None:
         """The losses have been redefined, so searches that compare them begin again."""
         self.warm = True

@@ -43,7 +43,7 @@ class Dispatch:
 
     def arrive(self, evaluation: Evaluation) -> list[Batch] | None:
         """The batches that are now complete, or None if no batch waited for it any longer."""
-        if self.known and evaluation.row in self.known.awaited:
+        if self.known and (evaluation.asked or evaluation.row) in self.known.awaited:
             self.known.add(evaluation)
         waiting, complete = self._waiting.pop(evaluation.number), []
         for batch, index in waiting:

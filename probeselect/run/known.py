@@ -43,10 +43,11 @@ class Known:
         self._space = space
 
     def add(self, evaluation: Evaluation) -> None:
-        self.awaited.pop(evaluation.row, None)
-        if evaluation.row not in self.evaluations:
-            self.evaluations[evaluation.row] = evaluation
-            self._size += evaluation.size
+        for row in (evaluation.row, evaluation.asked or evaluation.row):
+            self.awaited.pop(row, None)
+            if row not in self.evaluations:
+                self.evaluations[row] = evaluation
+                self._size += evaluation.size
         while self._size > REMEMBERED_BYTES:
             self._size -= self.evaluations.popitem(last=False)[1].size
 

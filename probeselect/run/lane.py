@@ -37,6 +37,15 @@ class Batch:
     def __post_init__(self) -> None:
         self.places = self.points
 
+    def relocate(self, indices: list[int], places: Array) -> None:
+        """These were evaluated at other places than asked, which a solver may want to know."""
+        repairs = self.points[indices] - self.places[indices]
+        self.points, self.places = self.points.copy(), self.places.copy()
+        self.points[indices], self.places[indices] = places + repairs, places
+        if relocate := getattr(self.lane and self.lane.solver, "relocate", None):
+            for index in indices:
+                relocate(self.offset + index, self.points[index])
+
 
 class Lane:
     """For a solver that is told a generation once it is complete."""

@@ -8,10 +8,17 @@ from probeselect.problem.evaluation import Evaluation
 
 @dataclass
 class Budget:
-    """How many evaluations the run may use, and how many have been handed out."""
+    """How many evaluations the run may use, and how many have been handed out.
+
+    Those that were `added` from elsewhere are part of both.
+    """
 
     total: int
     spent: int = 0
+    added: int = 0
+
+    def add(self) -> None:
+        self.total, self.spent, self.added = self.total + 1, self.spent + 1, self.added + 1
 
     @property
     def left(self) -> int:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from probeselect.problem.evaluation import Evaluation
+from probeselect.problem.evaluation import ADDED, Evaluation
 from probeselect.problem.goal import Goal
 from probeselect.problem.task import Task
 from probeselect.results.history import History, HistoryRecorder
 from probeselect.results.result import Result
+from probeselect.run.answer.moved import take_moved_repeat
 from probeselect.run.answer.referee import REPEAT, Referee
 from probeselect.run.answer.repeats import Repeats
 from probeselect.run.known import Exhausted
@@ -36,6 +37,7 @@ class Run:
         self._recorder = HistoryRecorder(task.space)
         self._measuring = Measuring(self.referee)
         self._exhausted = ""
+        self._added: list[Evaluation] = []
         kept = self.goal.best_last(self._adopt(earlier))
         self.search = Search(task, seed, width, self.goal, self.ledger, kept, self._measuring)
         checks = task.noisy is not False and len(task.space.free)
@@ -83,6 +85,11 @@ class Run:
         """
         if self.ledger.held:
             self.release()
+        if self._added:
+            # They go together, so that the run does not depend on how they were grouped.
+            self.search.add(self._added)
+            self._added = []
+            self._heed()
         self.ledger.ordered = ordered
         if self.ledger.pending and self.search.region.width > 1:
             self.search.conductor.notice(frozenset({"staggered"}))
@@ -104,6 +111,13 @@ class Run:
         else:
             del self.ledger.pending[evaluation.number]
             self._take(evaluation)
+
+    def add(self, evaluation: Evaluation) -> None:
+        """Take one that was made elsewhere, which the goal has admitted. It costs no budget."""
+        self.budget.add()
+        self._recorder.add(evaluation)
+        self.referee.take(evaluation)
+        self._added.append(evaluation)
 
     def release(self) -> None:
         """Take the values that are waiting for their turn."""
@@ -141,7 +155,10 @@ class Run:
     def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
         for evaluation in earlier:
             self.goal.admit(evaluation)
-            self.budget.spent += 1
+            if evaluation.source == ADDED:
+                self.budget.add()
+            else:
+                self.budget.spent += 1
             self._recorder.add(evaluation)
             self._measuring.count(evaluation.value)
             self.referee.adopt(evaluation._replace(number=self.count))
@@ -169,7 +186,10 @@ class Run:
     def _take(self, evaluation: Evaluation) -> None:
         self._recorder.add(evaluation)
         self._measuring.count(evaluation.value)
-        self.referee.take(evaluation)
+        if evaluation.asked and evaluation.source == REPEAT:
+            take_moved_repeat(self.referee, evaluation)
+        else:
+            self.referee.take(evaluation)
         if evaluation.source != REPEAT:
             self.search.tell(evaluation)
         if self.referee.has_errors or self._reviews != self.search.reviews:

@@ -124,6 +124,20 @@ class Search:
         if self._scout:
             self._report(self._scout, evaluation)
 
+    def add(self, evaluations: Sequence[Evaluation]) -> None:
+        """Take evaluations that no batch waits for. The solvers at work inherit them at once."""
+        if self._sizer:
+            self._sizer.keep(evaluations)
+        if known := self._dispatch.known:
+            for evaluation in evaluations if self._integer or self._opening else ():
+                known.add(evaluation)
+        if self.region.dimension:
+            self._join(evaluations)
+            self.conductor.share()
+        for evaluation in evaluations:
+            if self._scout:
+                self._report(self._scout, evaluation)
+
     def heed(self, traits: frozenset[str], noise: float) -> None:
         """Take what repeats have shown. Under loud noise, a point is worth evaluating again."""
         self.conductor.noise = noise
@@ -205,6 +219,10 @@ class Search:
 
     def _finish(self, batch: Batch) -> None:
         results = [batch.results[index] for index in range(len(batch.points))]
+        if moved := [index for index, result in enumerate(results) if result.asked]:
+            batch.relocate(moved, self._coordinates([results[index] for index in moved]))
+            # Short finite differences do not survive being moved.
+            self.conductor.notice(frozenset({"rough"}))
         if batch.source == WARM_START:
             self._inherit(self._confirmed(results[0]))
         elif batch.source == SCALE:

@@ -1,5 +1,7 @@
 """Finding feasible points, by calling the constraints alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from probeselect.problem.constraints.frame import Frame
@@ -61,3 +63,11 @@ class Projector:
             repair = IntegerRepair(constraints, frame, self._slopes, place, target, moves, variant)
             found = repair.run(effort)
         return None if found is None else found.point
+
+
+def feasibility(constraints: Constraints | None, space: Space) -> Callable[[Array], bool]:
+    """A test of whether a row of the space meets the constraints."""
+    if constraints is None:
+        return lambda row: True
+    projector = Projector(constraints, space, space.region(np.random.default_rng(0)))
+    return lambda row: projector.allows(space.to_coordinates(row[None])[0])
