@@ -26,7 +26,7 @@ LEVELS = [
     "watch",
     "driving",
     "solving",
-    "scipy_adapter",
+    "scipy_adapter integrations",
     "probeselect",
     "benchmarks.problem",
     "benchmarks.options benchmarks.bootstrap",

@@ -1,0 +1,5 @@
+"""probeselect inside other libraries."""
+
+from probeselect.integrations.optuna_sampler import OptunaSampler
+
+__all__ = ["OptunaSampler"]
