@@ -6,6 +6,7 @@ from probeselect.problem.space.variables import Categorical, Integer, Real
 from probeselect.results.decision import Decision
 from probeselect.results.history import History
 from probeselect.results.result import Result
+from probeselect.results.verdict.optima import Optimum
 from probeselect.scipy_adapter import scipy_method
 from probeselect.solving import solve
 
@@ -15,6 +16,7 @@ __all__ = [
     "History",
     "Integer",
     "Optimizer",
+    "Optimum",
     "Outputs",
     "Real",
     "Result",

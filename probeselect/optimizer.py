@@ -17,6 +17,7 @@ from probeselect.options import (
     read_flag,
     read_seed,
     read_target,
+    read_tol,
 )
 from probeselect.problem.constraints.projection import feasibility
 from probeselect.problem.constraints.reading import read_constraints
@@ -58,6 +59,7 @@ class Optimizer:
         solver: Any = None,
         maximize: bool = False,
         target: float | None = None,
+        tol: float | None = None,
         constraints: Any = None,
         noisy: bool | None = None,
         warm_start: Any = None,
@@ -77,8 +79,8 @@ class Optimizer:
         chooser.check(max(1, len(space.free)), total)
         limits = read_constraints(constraints, space, read_catch(catch))
         warm = () if warm_start is None else read_warm_start(warm_start, space, limits, maximize)
-        target = read_target(target)
-        task = Task(space, limits, chooser, maximize, target, noisy, warm, journal_name)
+        target, tol = read_target(target), read_tol(tol)
+        task = Task(space, limits, chooser, maximize, target, noisy, warm, journal_name, tol)
         self._journal = None if checkpoint is None else Journal(checkpoint)
         try:
             if self._journal:
@@ -96,7 +98,7 @@ class Optimizer:
 
     @property
     def done(self) -> bool:
-        """Whether the target is reached, or every value that the run can use has been told."""
+        """Whether `target` or `tol` is met, or every value that the run can use has been told."""
         unfinished_round = self._ordered and self._orphans and self.run.budget.left >= 0
         return self.run.done and not unfinished_round
 

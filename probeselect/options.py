@@ -3,6 +3,7 @@
 import difflib
 import math
 import secrets
+import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -40,6 +41,13 @@ def read_target(target: Any) -> float | None:
     if target is not None and (not isinstance(target, Real) or math.isnan(target)):
         raise ValueError(f"target must be a number, not {target!r}")
     return None if target is None else float(target)
+
+
+def read_tol(tol: Any) -> float | None:
+    number = isinstance(tol, Real) and not isinstance(tol, bool)
+    if tol is not None and not (number and 0 <= tol <= sys.float_info.max):
+        raise ValueError(f"tol must be a finite number from 0 up, not {tol!r}")
+    return None if tol is None else float(tol)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -18,8 +18,9 @@ from probeselect.solving import solve
 # The default of SciPy's own COBYQA.
 BUDGET_PER_VARIABLE = 500
 # `minimize` passes these whenever it has them, and no solver here can use them.
-IGNORED = ("jac", "hess", "hessp", "tol")
+IGNORED = ("jac", "hess", "hessp")
 SCIPY_NAMES = {"maxfev": "budget", "maxfun": "budget", "disp": "progress"}
+VERDICT = ("message", "converged", "optima", "active", "sensitivity", "stderr", "covariance")
 MISSPELT = 0.8  # likeness of names: "budgt" is a slip, while "maxiter" is not "maximize"
 STOPPED = {"success": False, "status": 99, "message": "`callback` raised `StopIteration`."}
 
@@ -45,8 +46,9 @@ def scipy_method(fun: Callable[..., Any], x0: Any, args: Any = (), **options: An
     ending: dict[str, Any] = {}
     if callable(keywords.get("callback")):
         keywords["callback"] = _relayed(keywords["callback"], ending)
-    result = _as_scipys(solve(lambda x: fun(x, *args), x0=x0, **keywords))
-    result.update(ending)
+    ours = solve(lambda x: fun(x, *args), x0=x0, **keywords)
+    result = _as_scipys(ours)
+    result.update({name: getattr(ours, name) for name in VERDICT}, **ending)
     return result
 
 
@@ -56,8 +58,10 @@ def _keywords(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if "disp" in given:
         given["disp"] = bool(given["disp"])
+    # "ftol" and its kin are other methods' options, and no slips for "tol".
+    mistakable = [name for name in known if name != "tol"]
     for name in given.keys() - {*known, *SCIPY_NAMES, *IGNORED}:
-        for meant in difflib.get_close_matches(name, known, n=1, cutoff=MISSPELT):
+        for meant in difflib.get_close_matches(name, mistakable, n=1, cutoff=MISSPELT):
             category = library("scipy.optimize").OptimizeWarning
             warnings.warn(f"ignored option {name!r}: did you mean {meant!r}?", category, 4)
     renamed = {ours: given[name] for name, ours in SCIPY_NAMES.items() if name in given}
@@ -99,6 +103,9 @@ def _relayed(callback: Callable[..., Any], ending: dict[str, Any]) -> Callable[.
 
 
 def _as_scipys(result: Result) -> Any:
+    """Without the verdict, which would take too long after every evaluation."""
     values = {field.name: getattr(result, field.name) for field in fields(result)}
+    del values["verdict"]
+    values["message"] = values.pop("ending")
     status = 0 if result.success else 1
     return library("scipy.optimize").OptimizeResult(values, status=status, nit=result.nfev)

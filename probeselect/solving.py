@@ -33,6 +33,7 @@ def solve(
     solver: Any = None,
     maximize: bool | None = None,
     target: float | None = None,
+    tol: float | None = None,
     time_limit: float | None = None,
     constraints: Any = None,
     noisy: bool | None = None,
@@ -68,6 +69,8 @@ def solve(
         A selector's name, file or object; or one solver's name or class, to skip selection.
     maximize, target, time_limit
         The direction, a value to stop at, and the seconds after which to start no evaluation.
+    tol
+        Stop once converged, and further searches have found no value better by more than this.
     constraints
         In SciPy's forms. `f` is called at feasible points only.
     noisy
@@ -117,6 +120,7 @@ def solve(
         solver=solver,
         maximize=problem.maximize if maximize is None else maximize,
         target=target,
+        tol=tol,
         constraints=problem.constraints,
         noisy=noisy,
         warm_start=warm_start,

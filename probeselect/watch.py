@@ -56,7 +56,7 @@ class Watch:
     def explained(self, result: Result) -> Result:
         """The result, with the reason why it was stopped early."""
         early = self.reason and (result.success or not result.nfev) and not self._run.done
-        return replace(result, message=self.reason) if early else result
+        return replace(result, ending=self.reason) if early else result
 
     def _wants_to_stop(self, callback: Callable[[Run], Any]) -> bool:
         try:

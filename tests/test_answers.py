@@ -81,12 +81,12 @@ def test_noise_that_begins_late_is_noticed():
 def test_a_lucky_sample_does_not_reach_the_target():
     result = solve(with_noise(lambda x: bowl(x) + 5, 3), 300, BOX, seed=0, target=0.1)
     assert result.history.fun.min() < 0.1
-    assert (result.nfev, result.message) == (300, "Used the whole budget.")
+    assert (result.nfev, result.ending) == (300, "Used the whole budget.")
 
 
 def test_a_target_is_reached_under_slight_noise():
     result = solve(with_noise(bowl, 1e-6), 2000, BOX, seed=0, target=1e-3)
-    assert result.message == "Reached the target."
+    assert result.ending == "Reached the target."
     assert result.nfev < 150
     assert bowl(result.x) < 1.01e-3
     assert at_answer(result)[1].sum() >= 2

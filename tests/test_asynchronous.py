@@ -114,7 +114,7 @@ def test_a_broken_run_carries_on_from_its_journal(run, tmp_path, choice, end, as
 def test_a_target_ends_the_run_with_every_evaluation_recorded(run):
     f = Recorded()
     result = run(f, 2000, target=1e-2)
-    assert result.message == "Reached the target."
+    assert result.ending == "Reached the target."
     assert result.fun == bowl(result.x) <= 1e-2
     assert rows(result.history.x) == rows(f.calls)
     assert result.nfev <= np.argmax(result.history.fun <= 1e-2) + 20

@@ -94,7 +94,7 @@ def test_only_a_feasible_point_reaches_the_target_and_maximising_mirrors():
 
     low = solve(disc, 500, BOX, x0=[-3, -3], target=-2.2, seed=1)
     high = solve(turned, 500, BOX, x0=[-3, -3], target=2.2, maximize=True, seed=1)
-    assert (low.message, high.fun) == ("Reached the target.", -low.fun)
+    assert (low.ending, high.fun) == ("Reached the target.", -low.fun)
     assert BEST <= low.fun <= -2.2
 
 

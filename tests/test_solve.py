@@ -98,7 +98,7 @@ def test_the_callback_follows_scipys_convention():
             raise StopIteration
 
     result = solve(bowl, 100, BOX, seed=1, callback=callback)
-    assert (result.nfev, result.success, result.message) == (13, True, "Stopped by the callback.")
+    assert (result.nfev, result.success, result.ending) == (13, True, "Stopped by the callback.")
     assert [len(r.history.fun) for r in results] == list(range(1, 14))
     assert [r.fun for r in results] == np.minimum.accumulate(result.history.fun).tolist()
     result = solve(bowl, 100, BOX, callback=lambda x: points.append(x) or len(points) == 5)
@@ -116,7 +116,7 @@ def test_no_evaluation_starts_after_the_time_limit(monkeypatch):
     calls = []
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: 60 * len(calls)))
     result = solve(lambda x: calls.append(x) or bowl(x), 100, BOX, time_limit=290)
-    assert (result.nfev, result.message) == (5, "Reached the time limit.")
+    assert (result.nfev, result.ending) == (5, "Reached the time limit.")
 
 
 def test_progress_shows_the_best_value_and_the_solver_on_stderr(capsys):

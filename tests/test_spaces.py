@@ -51,7 +51,7 @@ def test_a_small_space_is_gone_through_once_and_the_run_ends(choice):
     result = solve(bowl, 1000, [Integer(-3, 3), Integer(1, 6, log=True)], seed=1, **choice)
     assert distinct(result) == 42
     assert result.x.dtype.kind == "i"
-    assert (result.success, result.message) == (True, "Evaluated every point of the space.")
+    assert (result.success, result.ending) == (True, "Evaluated every point of the space.")
 
 
 @every_solver

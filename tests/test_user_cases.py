@@ -52,7 +52,7 @@ def test_flat_objectives_use_the_whole_budget(run, f):
 @pytest.mark.parametrize(("factor", "offset"), [(1e-18, 0), (1e150, 0), (1, 1e6)])
 def test_the_size_of_the_values_does_not_matter(run, factor, offset):
     result = run(lambda x: factor * bowl(x) + offset, 3000, target=factor * 1e-8 + offset)
-    assert result.message == "Reached the target."
+    assert result.ending == "Reached the target."
 
 
 def test_multiplying_by_a_power_of_two_gives_the_identical_run(run):

@@ -149,7 +149,7 @@ def test_every_kind_of_variable_at_once():
 def test_points_that_differ_only_in_inactive_variables_are_one_point(solver):
     result = solve(len, 100, TREE, solver=solver, noisy=False, seed=1)
     assert result.nfev == 1 + 3 + 3 * (1 + 2 * 2)
-    assert (result.x, result.message) == ({"kind": "none"}, "Evaluated every point of the space.")
+    assert (result.x, result.ending) == ({"kind": "none"}, "Evaluated every point of the space.")
 
 
 @pytest.mark.parametrize("solver", ["bfgs", "trust", "nelder-mead", "local-cma"])

@@ -11,16 +11,20 @@ import numpy as np
 from probeselect.benchmarks.report.spreadsheet import write_csv
 from probeselect.cli.program.folders import Kept
 from probeselect.problem.outputs import Outputs
+from probeselect.results.display import by_name, rounded
 from probeselect.results.result import Result
 from probeselect.solvers.protocol import Array
 
 FIELDS = ("x", "fun", "nfev", "nfail", "success", "message", "seed", "solver", "noise")
+VERDICT = ("converged", "active", "sensitivity", "stderr", "covariance", "inseparable")
+CONVERGED = {True: "yes", False: "no", None: "unknown"}
 # The text has room for this many constraints, and characters of info.
 SHOWN_NUMBERS, SHOWN_INFO = 10, 500
 
 
 def as_json(result: Result, optimum: float | None, kept: Kept | None) -> str:
-    fields = {name: getattr(result, name) for name in FIELDS}
+    fields = {name: getattr(result, name) for name in FIELDS + VERDICT}
+    fields["optima"] = [vars(optimum) for optimum in result.optima]
     fields["decisions"] = [asdict(decision) for decision in result.decisions]
     if result.outputs:
         fields["outputs"] = _further(result.outputs)
@@ -56,8 +60,24 @@ def as_text(result: Result, optimum: float | None, kept: Kept | None) -> str:
         gap = "" if optimum is None else f" ({result.fun - optimum:.3g} above the optimum)"
         lines += ["", f"value: {result.fun}{gap if result.success else ' (infeasible)'}"]
         lines += _outputs(result.outputs) if result.outputs else []
+        lines += _verdict(result)
     lines += [f"evaluations: {result.nfev} ({result.nfail} failed)", f"seed: {result.seed}"]
     return "\n".join(lines + (_folders(kept, result) if kept else []))
+
+
+def _verdict(result: Result) -> list[str]:
+    lines = [f"converged: {CONVERGED[result.converged]}"]
+    for title, numbers in {"stderr": result.stderr, "sensitivity": result.sensitivity}.items():
+        named = {} if numbers is None else by_name(numbers)
+        cells = [f"{name} {rounded(number)}" for name, number in named.items()]
+        lines += [f"{title}: {_first(cells)}"] if cells else []
+    values = [f"{optimum.fun:.8g}" for optimum in result.optima[1:]]
+    return [*lines, f"other optima: {_first(values)}"] if values else lines
+
+
+def _first(cells: list[str]) -> str:
+    more = f" and {len(cells) - SHOWN_NUMBERS} more" if len(cells) > SHOWN_NUMBERS else ""
+    return ", ".join(cells[:SHOWN_NUMBERS]) + more
 
 
 def _outputs(outputs: Outputs) -> list[str]:

@@ -32,6 +32,7 @@ PASSED_ON = (
     "solver",
     "maximize",
     "target",
+    "tol",
     "time_limit",
     "checkpoint",
     "asynchronous",
@@ -61,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--solver", metavar="NAME", help="skip selection and run this one, such as cma")
     add("--maximize", action="store_true", help="seek the highest value")
     add("--target", type=float, metavar="VALUE", help="stop at a value this good")
+    add("--tol", type=float, metavar="VALUE", help="stop once searches gain no more than this")
     add("--time-limit", type=float, metavar="SECONDS", help="start no evaluation after this")
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")

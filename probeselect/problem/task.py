@@ -27,6 +27,7 @@ class Task:
     noisy: bool | None
     warm_start: Sequence[Evaluation]
     name: str | None
+    tol: float | None = None
 
     def __post_init__(self) -> None:
         possible = self.traits | {"outputs", "parallel", "staggered"}

@@ -33,6 +33,11 @@ class HistoryRecorder:
         self.outputs: dict[int, Evaluation] = {}
         self._output_bytes = 0
 
+    @property
+    def is_full(self) -> bool:
+        """Whether points or outputs are no longer kept."""
+        return len(self.values) >= self.room or self._output_bytes >= MAX_POINT_BYTES
+
     def add(self, evaluation: Evaluation) -> None:
         index, outputs = len(self.values), evaluation.outputs
         if index < self.room:
@@ -89,6 +94,18 @@ class History:
 
     def __repr__(self) -> str:
         return f"<History of {self._count} evaluations>"
+
+    @property
+    def located(self) -> int:
+        """How many of the evaluations have a row in `x`."""
+        return min(self._count, self._recorder.room)
+
+    def evaluation(self, index: int) -> Evaluation:
+        """One of those, with its outputs if they were kept."""
+        recorder, width = self._recorder, len(self._recorder.variables)
+        row = recorder.rows[index * width : (index + 1) * width].tobytes()
+        plain = Evaluation(index + 1, recorder.sources[index], recorder.values[index], row)
+        return recorder.outputs.get(index, plain)
 
     @cached_property
     def x(self) -> Array:

@@ -1,20 +1,29 @@
 """What a run returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from probeselect.problem.outputs import Outputs
 from probeselect.results.decision import Decision
+from probeselect.results.display import Brief, as_html, as_lines
 from probeselect.results.explanation import course, origin
 from probeselect.results.history import History, violation
+from probeselect.results.verdict.optima import Optimum
+from probeselect.results.verdict.verdict import Verdict
+from probeselect.results.verdict.wording import sentences
+from probeselect.solvers.protocol import Array
 
 # Below this share, idle workers are not worth giving up a run that repeats exactly.
 NOTABLY_IDLE = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """The best point found, and how the run went.
+
+    Its properties are worked out when they are first read, from the evaluations that were made.
+    They are None or NaN where those support no answer.
 
     Attributes
     ----------
@@ -22,7 +31,7 @@ class Result:
         The best point, in the form that the objective takes, and the objective's value there.
     nfev, nfail
         How many evaluations were made, and how many of them gave no finite value.
-    success, message
+    success, ending
         Whether `x` is a usable answer, and why the run ended.
     seed
         Repeats the run.
@@ -48,21 +57,68 @@ class Result:
     nfev: int
     nfail: int
     success: bool
-    message: str
+    ending: str
     seed: int
     solver: str
-    decisions: list[Decision] = field(repr=False)
-    history: History = field(repr=False)
-    noise: float | None = field(default=None, repr=False)
-    maximize: bool = field(default=False, repr=False)
-    outputs: Outputs | None = field(default=None, repr=False)
-    roughness: str = field(default="", repr=False)
-    idle: float | None = field(default=None, repr=False)
+    decisions: list[Decision]
+    history: History
+    noise: float | None = None
+    maximize: bool = False
+    outputs: Outputs | None = None
+    roughness: str = ""
+    idle: float | None = None
+    verdict: Verdict | None = field(default=None, compare=False)
+
+    @cached_property
+    def message(self) -> str:
+        """The `ending`, and then the verdict in words."""
+        return " ".join([self.ending, *(sentences(self.verdict) if self.verdict else ())])
+
+    @property
+    def converged(self) -> bool | None:
+        """True if a search converged at `x`. False while values improve, or without `success`."""
+        return self.verdict.converged if self.verdict else False
+
+    @property
+    def optima(self) -> list[Optimum]:
+        """`x`, and then the other distinct points at which searches converged, best first."""
+        return self.verdict.optima if self.verdict else []
+
+    @property
+    def active(self) -> list[str]:
+        """The bounds and constraints that are active at `x`, in words."""
+        return [*self.verdict.bounds, *self.verdict.constraints] if self.verdict else []
+
+    @property
+    def sensitivity(self) -> Any:
+        """In the form of `x`: the change in value if a variable alone moves by 1% of its range."""
+        return self.verdict.sensitivity if self.verdict else None
+
+    @property
+    def stderr(self) -> Any:
+        """For a fit, in the form of `x`: the standard errors, as `curve_fit` defines them."""
+        return self.verdict.stderr if self.verdict else None
+
+    @property
+    def covariance(self) -> Array | None:
+        """For a fit: `curve_fit`'s matrix, with a row for each variable in order."""
+        return self.verdict.covariance if self.verdict else None
+
+    @property
+    def inseparable(self) -> list[str]:
+        """For a fit: the parameters that the data cannot separate. Their `stderr` is infinite."""
+        return self.verdict.inseparable if self.verdict else []
+
+    def __repr__(self) -> str:
+        return as_lines(self._brief())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._brief())
 
     def explain(self) -> str:
         """A few plain lines on what was probed, what was chosen, and on what evidence."""
         lines = [*course(self.history, self.decisions), *filter(None, [self.roughness])]
-        lines += [*self._verdict(), self.message]
+        lines += [*self._best(), self.message]
         if (self.idle or 0) > NOTABLY_IDLE:
             lines.append(
                 f"Workers sat idle for {self.idle:.0%} of the time, waiting for slower ones: "
@@ -77,7 +133,11 @@ class Result:
         tolerance = violation(self.outputs) if self.outputs and self.success else 0.0
         return plot(self.history, self.decisions, self.maximize, tolerance, ax)
 
-    def _verdict(self) -> list[str]:
+    def _brief(self) -> Brief:
+        columns = {"x": self.x} if self.stderr is None else {"x": self.x, "stderr": self.stderr}
+        return Brief(self.fun, self.nfev, self.nfail, self.seed, self.message, columns)
+
+    def _best(self) -> list[str]:
         if not self.success:
             worst = self.outputs and violation(self.outputs)
             return [f"At x, the worst constraint is missed by {worst:.3g}."] if worst else []

@@ -27,6 +27,10 @@ class Exhausted(Exception):
     """There is no point left to evaluate. Its text says why."""
 
 
+class Complete(Exhausted):
+    """Every point has been evaluated, so the best of them is the optimum."""
+
+
 class Known:
     """Evaluations by their rows, and the numbers of those that are still out."""
 
@@ -72,7 +76,7 @@ class Known:
                     self._listed = number + 1
                     return listed
             self._listed = end
-        raise Exhausted(f"Evaluated every {feasible}point of the space.")
+        raise Complete(f"Evaluated every {feasible}point of the space.")
 
     def _distinct(self, numbers: Any) -> Iterator[tuple[int, Array]]:
         """These points of the listing, but for those that only vary an inactive variable."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from probeselect.models.selector import Member
 from probeselect.problem.evaluation import Evaluation
+from probeselect.run.trail import Trail
 from probeselect.solvers import BUILT_IN, Region, SharingSolver, StreamingSolver
 from probeselect.solvers.protocol import Array, Samples
 from probeselect.solvers.streaming import Streaming
@@ -55,6 +56,12 @@ class Lane:
         self.sharing = solver if isinstance(solver, SharingSolver) else None
         self._points = self._values = np.empty(0)
         self._handed = self._received = 0
+        self.trail = Trail()
+
+    @property
+    def next_offset(self) -> int:
+        """That of the first point of a search that begins now."""
+        return 0
 
     @property
     def between_generations(self) -> bool:
@@ -90,6 +97,10 @@ class Lane:
 
 class StreamingLane(Lane):
     """A batch is one point, so that no value waits for another."""
+
+    @property
+    def next_offset(self) -> int:
+        return self._handed
 
     @property
     def between_generations(self) -> bool:

@@ -4,18 +4,24 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from probeselect.problem.constraints.tight import tight_constraints
 from probeselect.problem.evaluation import ADDED, Evaluation
 from probeselect.problem.goal import Goal
+from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.results.history import History, HistoryRecorder
 from probeselect.results.result import Result
+from probeselect.results.verdict.facts import Facts
+from probeselect.results.verdict.late import LateEvaluations
+from probeselect.results.verdict.verdict import Verdict
 from probeselect.run.answer.moved import take_moved_repeat
 from probeselect.run.answer.referee import REPEAT, Referee
 from probeselect.run.answer.repeats import Repeats
-from probeselect.run.known import Exhausted
+from probeselect.run.known import Complete, Exhausted
 from probeselect.run.ledger import Ledger
 from probeselect.run.measuring.record import Measuring
 from probeselect.run.search import Search
+from probeselect.run.stopping import Stopping
 
 
 class Run:
@@ -35,6 +41,10 @@ class Run:
             self.goal, bool(task.noisy), not task.traits & {"integer", "constrained"}
         )
         self._recorder = HistoryRecorder(task.space)
+        self._complete = False
+        self._late = LateEvaluations()
+        self._tight: tuple[bytes, list[str]] = b"", []
+        self._stopping = None if task.tol is None else Stopping(task.tol)
         self._measuring = Measuring(self.referee)
         self._exhausted = ""
         self._added: list[Evaluation] = []
@@ -44,6 +54,8 @@ class Run:
         self._repeats = Repeats(self.referee, self.budget, self.search.estimate) if checks else None
         self._reviews = 0
         self._heed()
+        if self._stopping:
+            self._stopping.follow(self.count, self.referee.answer, self._verdict)
 
     @property
     def count(self) -> int:
@@ -75,6 +87,8 @@ class Run:
             return True
         if referee.reached_target:
             return referee.is_sure_of_target or not self.doubts_answer
+        if self._stopping and self._stopping.is_met:
+            return True
         return bool(self._exhausted) and not ledger.pending and not self.doubts_answer
 
     def ask(self, limit: int, multiple: int, ordered: bool) -> list[bytes]:
@@ -132,7 +146,8 @@ class Run:
 
     def result(self) -> Result:
         answer = self.referee.answer
-        feasible = answer is not None and not self.goal.rank(answer, caution=0)[0]
+        verdict = self._verdict()
+        feasible = verdict is not None
         roughness = self.referee.roughness
         decisions = list(self.search.conductor.decisions)
         return Result(
@@ -141,16 +156,48 @@ class Run:
             nfev=self.count,
             nfail=self._recorder.failures,
             success=feasible,
-            message=self._message(feasible),
+            ending=self._message(feasible),
             seed=self.seed,
             solver=decisions[-1].solver if decisions else next(iter(self.task.selector.portfolio)),
             decisions=decisions,
-            history=History(self._recorder),
+            history=verdict.facts.history if verdict else History(self._recorder),
+            verdict=verdict,
             noise=self.referee.deviation,
             maximize=self.task.maximize,
             outputs=answer.outputs if answer else None,
             roughness=roughness.describe() if roughness and not self.referee.noisy else "",
         )
+
+    def _verdict(self) -> Verdict | None:
+        """None until there is a feasible answer."""
+        referee, search, answer = self.referee, self.search, self.referee.answer
+        if answer is None or self.goal.rank(answer, caution=0)[0]:
+            return None
+        # The user's functions may change or go once the run is over, so this cannot wait.
+        if self.task.constraints and answer.row != self._tight[0]:
+            names = tight_constraints(self.task.constraints, search.space, answer.row)
+            self._tight = answer.row, names
+        facts = Facts(
+            search.space,
+            History(self._recorder),
+            answer,
+            self.goal.sign,
+            referee.loss_noise,
+            referee.noisy,
+            referee.deviations,
+            search.searches.ends,
+            len(search.searches.lineages),
+            self._late.kept,
+            self._tight[1],
+            self._complete and bool(self._exhausted) and not self.ledger.pending,
+        )
+        return Verdict(facts)
+
+    def _record(self, evaluation: Evaluation, space: Space) -> None:
+        if self._recorder.is_full:
+            numbered = evaluation._replace(number=self.count + 1)
+            self._late.add(numbered, self.referee.answer, space)
+        self._recorder.add(evaluation)
 
     def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
         for evaluation in earlier:
@@ -159,7 +206,7 @@ class Run:
                 self.budget.add()
             else:
                 self.budget.spent += 1
-            self._recorder.add(evaluation)
+            self._record(evaluation, self.task.space)
             self._measuring.count(evaluation.value)
             self.referee.adopt(evaluation._replace(number=self.count))
             yield evaluation
@@ -177,14 +224,14 @@ class Run:
         try:
             rows = self.search.ask(min(limit, repeats.allowance()) if repeats else limit, wanted)
         except Exhausted as reason:
-            self._exhausted = str(reason)
+            self._exhausted, self._complete = str(reason), isinstance(reason, Complete)
             return [] if self.ledger.pending else self._hand_out(limit, wanted)
         if repeats:
             repeats.follow(rows[-1])
         return rows
 
     def _take(self, evaluation: Evaluation) -> None:
-        self._recorder.add(evaluation)
+        self._record(evaluation, self.search.space)
         self._measuring.count(evaluation.value)
         if evaluation.asked and evaluation.source == REPEAT:
             take_moved_repeat(self.referee, evaluation)
@@ -194,6 +241,8 @@ class Run:
             self.search.tell(evaluation)
         if self.referee.has_errors or self._reviews != self.search.reviews:
             self._heed()
+        if self._stopping:
+            self._stopping.follow(self.count, self.referee.answer, self._verdict)
 
     def _heed(self) -> None:
         """Let the referee and the search each know what the other has found out."""
@@ -216,6 +265,8 @@ class Run:
             return f"Found no feasible point in {count} evaluations: x is the least infeasible."
         if self.referee.reached_target:
             return "Reached the target."
+        if self._stopping and self._stopping.is_met and count < self.budget.total:
+            return f"Found nothing better by more than tol={self._stopping.tol:g}."
         if self.done:
             return self._exhausted or "Used the whole budget."
         return f"Stopped after {count} of {self.budget.total} evaluations."

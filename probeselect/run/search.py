@@ -15,11 +15,12 @@ from probeselect.problem.task import Task
 from probeselect.problem.values import ROUNDING
 from probeselect.run.conductor import Conductor
 from probeselect.run.dispatch import Dispatch
-from probeselect.run.known import Exhausted
+from probeselect.run.known import Complete, Exhausted
 from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
 from probeselect.run.measuring.record import Measuring
 from probeselect.run.repair import Repair
+from probeselect.run.searches import Searches
 from probeselect.run.start.placing import place
 from probeselect.run.start.scout import SCOUT, Scout
 from probeselect.run.start.sizing import Sizer
@@ -57,6 +58,7 @@ class Search:
     ) -> None:
         self._measuring = measuring
         self._task, self._seed, self._goal, self._ledger = task, seed, goal, ledger
+        self.searches = Searches(goal)
         self._warm = () if earlier else task.warm_start
         region = self._enter(task.space, width, earlier[-1].row if earlier else None)
         watched = any(map(Sizer.watches, self._space.axes))
@@ -83,6 +85,11 @@ class Search:
         if earlier:
             self._inherit(earlier)
 
+    @property
+    def space(self) -> Space:
+        """The task's, in the coordinates that are now in use."""
+        return self._space
+
     def ask(self, limit: int, wanted: int) -> list[bytes]:
         """From 1 to `limit` new rows for `wanted` free workers, or `Exhausted`."""
         if not self._feasible:
@@ -91,7 +98,7 @@ class Search:
                 "If there is one, give it as x0."
             )
         if not self.region.dimension and self._ledger.budget.spent:
-            raise Exhausted("Every variable is fixed, so there was one point to evaluate.")
+            raise Complete("Every variable is fixed, so there was one point to evaluate.")
         if not self._ledger.budget.spent and self.conductor.selector.shares:
             # The first result shows what the objective gives, and so which solvers suit it.
             limit = min(limit, wanted)
@@ -238,7 +245,9 @@ class Search:
         samples: Samples | None = None
         if self._repair or goal.has_vectors or (self._integer and batch.lane):
             samples = goal.samples(self.region.snap(batch.places), losses, results)
+        best = conductor.pool.best_point, conductor.pool.best_value
         conductor.tell(batch, losses, samples)
+        self.searches.follow(batch, losses, best, self.region.start, self._ledger.taken)
         if goal.has_vectors:
             conductor.notice(frozenset({"outputs"}))
         if goal.penalties:

@@ -153,6 +153,17 @@ class Constraints:
             return self.margins(rows)
         return self._margins(rows, [matrix is not None for matrix in self._matrices])
 
+    def names(self, chosen: NDArray[np.bool_]) -> list[str]:
+        """Those of the chosen margins, with an index where a constraint has several values."""
+        firsts = np.cumsum([0, *(part.count for part in self._parts)])
+        columns = np.unique(self._columns[chosen])
+        owners = firsts.searchsorted(columns, side="right") - 1
+        return [
+            self._parts[owner].label
+            + f"[{column - firsts[owner]}]" * (self._parts[owner].count > 1)
+            for column, owner in zip(columns.tolist(), owners.tolist(), strict=True)
+        ]
+
     def violations(self, margins: Array) -> Array:
         shortfall = np.where(self.equal, np.abs(margins), np.maximum(-margins, 0))
         return np.asarray(np.fmin(shortfall, np.inf))

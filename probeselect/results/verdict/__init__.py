@@ -1,0 +1,1 @@
+"""What the evaluations that were made say about the answer."""

@@ -1,0 +1,87 @@
+"""Whether the evaluations show a search closing in on x, and whether the value still improves."""
+
+import math
+
+import numpy as np
+
+from probeselect.problem.outputs import Outputs
+from probeselect.results.history import violation
+from probeselect.results.verdict.nearby import Nearby
+
+# A search has closed in once this many points a variable, and a few more, lie this near to x and
+# are as good. Finite differences put two a variable beside every point, converged or not.
+CROWD, FEW, CLOSE = 3, 4, 1e-4
+# A solver's word is taken if it has at least looked this near to x, as often as there are reals.
+LOOKED = 1e-2
+# Under noise, this many times that crowd must be level with x, and no better late than early.
+NOISY_CROWD = 4
+# "Lately" is this share of the run, and at least a crowd of evaluations.
+LATELY = 0.1
+
+
+def crowd(nearby: Nearby) -> int:
+    return CROWD * int(np.count_nonzero(nearby.exists)) + FEW
+
+
+def has_closed_in(nearby: Nearby) -> bool:
+    """By the evaluations alone, so it serves solvers that say nothing of their searches."""
+    level = np.abs(nearby.gaps) <= nearby.negligible
+    if not nearby.real.any():
+        return _beats_neighbours(nearby)
+    if nearby.facts.noisy and _is_level(nearby):
+        return True
+    return bool(np.count_nonzero(level & (nearby.distances <= CLOSE)) >= crowd(nearby))
+
+
+def has_looked_near(nearby: Nearby) -> bool:
+    reach = np.maximum(LOOKED, 1.5 * nearby.grain * nearby.smooth)
+    near = (np.abs(nearby.steps) <= reach).all(axis=1)
+    return bool(np.count_nonzero(near) > np.count_nonzero(nearby.real))
+
+
+def reached_at(nearby: Nearby, margin: float) -> int:
+    """How many evaluations it took to come within a margin of the answer's value."""
+    return int(np.argmax(np.append(_feasible_course(nearby)[:-1], 0) <= margin)) + 1
+
+
+def recent_gain(nearby: Nearby) -> tuple[float, int]:
+    """By how much the value has improved lately, and in how many evaluations."""
+    course = _feasible_course(nearby)
+    count = min(max(int(LATELY * len(course)), crowd(nearby)), len(course) - 1)
+    return float(course[: len(course) - count].min()), count
+
+
+def _feasible_course(nearby: Nearby) -> np.ndarray:
+    facts, course = nearby.facts, nearby.course
+    feasible = facts.history.violation <= violation(facts.answer.outputs or Outputs())
+    return np.where(feasible | (np.abs(course) <= nearby.negligible), course, math.inf)
+
+
+def _is_level(nearby: Nearby) -> bool:
+    """Whether the values have stopped falling, as far as the noise lets one see."""
+    facts, course = nearby.facts, nearby.course
+    level = course[(np.abs(course) <= 2 * nearby.negligible) & (facts.history.solver != "repeat")]
+    if len(level) < NOISY_CROWD * crowd(nearby):
+        return False
+    earlier, later = np.array_split(level[len(level) // 3 :], 2)
+    return bool(earlier.mean() - later.mean() <= facts.error / 2)
+
+
+def _beats_neighbours(nearby: Nearby) -> bool:
+    """Whether each integer's next values and each other category were tried, the rest held."""
+    space = nearby.facts.space
+    here = space.to_plain(nearby.row[None])[0]
+    single = np.flatnonzero(np.count_nonzero(nearby.steps[:, nearby.exists], axis=1) == 1)
+    rows = np.reshape([np.frombuffer(nearby.evaluations[i].row) for i in single], (-1, len(here)))
+    plain, box = space.to_plain(rows), space.box
+    for index in space.free[nearby.exists].tolist():
+        lower, upper = box.lower[index], box.upper[index]
+        wanted = here[index] + np.array([-1, 1])
+        if space.categorical[index]:
+            wanted = np.arange(upper + 1)
+        elif period := box.variables[index].period:
+            wanted = lower + (wanted - lower) % period
+        wanted = wanted[(lower <= wanted) & (wanted <= upper) & (wanted != here[index])]
+        if not np.isin(wanted, plain[:, index]).all():
+            return False
+    return True

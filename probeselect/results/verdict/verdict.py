@@ -1,0 +1,162 @@
+"""The conclusions from a run's facts, each drawn when it is first asked for."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from probeselect.results.verdict import convergence
+from probeselect.results.verdict.active import active_outputs, sides
+from probeselect.results.verdict.facts import Facts, SearchEnd
+from probeselect.results.verdict.fit import Linearisation, linearise
+from probeselect.results.verdict.nearby import Nearby, name_of, shaped
+from probeselect.results.verdict.optima import Optimum, group_ends, leeway
+from probeselect.results.verdict.sensitivity import sensitivities
+from probeselect.solvers.protocol import Array
+
+
+class Verdict:
+    """`Result` describes its attributes."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+
+    @cached_property
+    def nearby(self) -> Nearby:
+        return Nearby(self.facts)
+
+    @cached_property
+    def converged(self) -> bool | None:
+        nearby = self.nearby
+        if self.facts.complete:
+            return True
+        if not nearby.descent:
+            return None
+        if convergence.has_closed_in(nearby) or self._has_ended_here or self._is_stationary:
+            return True
+        return False if convergence.recent_gain(nearby)[0] > nearby.negligible else None
+
+    @cached_property
+    def optima(self) -> list[Optimum]:
+        facts = self.facts
+        here, *others = self._groups
+        found = [(facts.answer.row, facts.answer.value, here)]
+        found += [(group[0].row, group[0].value, group) for group in others]
+        if facts.noisy:
+            # A search's best sample may be luckier than the answer's mean.
+            found = [each for each in found if facts.sign * (each[1] - facts.answer.value) >= 0]
+        return [
+            Optimum(facts.space.to_point(row), value, len({end.lineage for end in ends}))
+            for row, value, ends in found
+        ]
+
+    @cached_property
+    def bounds(self) -> list[str]:
+        space = self.facts.space
+        return [
+            f"the {'lower' if side < 0 else 'upper'} bound of {name_of(space, index)}"
+            for index, side in zip(space.free.tolist(), self._sides.tolist(), strict=True)
+            if side
+        ]
+
+    @cached_property
+    def constraints(self) -> list[str]:
+        """The active ones."""
+        return [*self.facts.tight, *active_outputs(self.nearby)]
+
+    @cached_property
+    def sensitivity(self) -> Any:
+        return self.nearby.shaped(sensitivities(self.nearby, self._fit, self._sides))
+
+    @property
+    def residuals(self) -> int:
+        outputs = self.facts.answer.outputs
+        return (
+            0 if outputs is None or outputs.residuals is None else int(np.size(outputs.residuals))
+        )
+
+    @cached_property
+    def inseparable(self) -> list[str]:
+        if not (self._fit and self.converged):
+            return []
+        return [name_of(self.facts.space, i) for i in self._smooth[self._fit.inseparable].tolist()]
+
+    @cached_property
+    def why_no_errors(self) -> str:
+        """Why no parameter of a fit has a standard error, or nothing if some may."""
+        outputs = self.facts.answer.outputs
+        if not self.converged:
+            return "the fit has not converged" if self.converged is False else "so is convergence"
+        if self.constraints or (outputs and outputs.equalities is not None):
+            return "constraints hold the fit"
+        if self.residuals <= len(self._smooth):
+            return "there are no more residuals than parameters"
+        return "" if self._fit else "the evaluations do not show the residuals' slopes"
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def covariance(self) -> Array | None:
+        if not self.residuals:
+            return None
+        count = len(self.facts.space.variables)
+        covariance = np.full((count, count), np.nan)
+        if not (self._fit and self.converged):
+            return covariance
+        if not self.why_no_errors:
+            rates = np.where(self._sides, np.nan, self._rates)[self.nearby.smooth]
+            block = self._fit.covariance * rates * rates[:, None]
+            covariance[np.ix_(self._smooth, self._smooth)] = block
+        tangled = self._smooth[self._fit.inseparable]
+        covariance[tangled, tangled] = math.inf
+        return covariance
+
+    @cached_property
+    def stderr(self) -> Any:
+        if self.covariance is None:
+            return None
+        return shaped(self.facts.space, np.sqrt(self.covariance.diagonal()), self.nearby.row)
+
+    @cached_property
+    def unmeasured(self) -> list[str]:
+        """The parameters that would have a standard error, had more points been near x."""
+        if self.covariance is None:
+            return []
+        inside = self._smooth[self._sides[self.nearby.smooth] == 0]
+        unknown = inside[np.isnan(self.covariance.diagonal()[inside])]
+        return [name_of(self.facts.space, index) for index in unknown.tolist()]
+
+    @cached_property
+    def _groups(self) -> list[list[SearchEnd]]:
+        return group_ends(self.nearby)
+
+    @cached_property
+    def _sides(self) -> Array:
+        return sides(self.nearby)
+
+    @cached_property
+    def _fit(self) -> Linearisation | None:
+        return linearise(self.nearby)
+
+    @property
+    def _smooth(self) -> Any:
+        return self.facts.space.free[self.nearby.smooth]
+
+    @property
+    def _rates(self) -> Array:
+        """How fast each free variable changes with its step."""
+        space, nearby = self.facts.space, self.nearby
+        plain = space.to_plain(nearby.row[None])[0, space.free]
+        logs = np.array([axis.variable.log for axis in space.axes])
+        units = np.array([axis.unit for axis in space.axes]) * nearby.units
+        return np.asarray(units * np.where(logs, plain, 1.0) * space.grid.steps[space.free])
+
+    @property
+    def _has_ended_here(self) -> bool:
+        nearby = self.nearby
+        gaps = nearby.gaps_of(np.array([end.value for end in self._groups[0]]))
+        return bool((gaps <= leeway(nearby)).any()) and convergence.has_looked_near(nearby)
+
+    @property
+    def _is_stationary(self) -> bool:
+        return self._fit is not None and self._fit.is_stationary(self._sides[self.nearby.smooth])
