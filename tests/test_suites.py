@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.optimize import Bounds
 
 from probeselect.benchmarks.problem import Problem
-from probeselect.benchmarks.suites import SUITES, TRACKS, load_suite
+from probeselect.benchmarks.suites import SCALAR_TRACKS, SUITES, TRACKS, load_suite
 
 BOX = [(0, 1), (0, 1)]
 
@@ -32,7 +32,7 @@ def point_of(problem, shares):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_recipes_are_small_and_describe_their_problems(suite):
-    if suite.startswith(TRACKS):
+    if suite.removesuffix("-tuning").removesuffix("-training") in TRACKS + SCALAR_TRACKS:
         pytest.importorskip("optiprofiler", reason="needs the peers extra")
     recipes = load_suite(suite)
     assert len({recipe.name for recipe in recipes}) == len(recipes)

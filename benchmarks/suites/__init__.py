@@ -9,7 +9,7 @@ from probeselect.benchmarks.suites.request import Request
 from probeselect.benchmarks.suites.user import user_recipes
 from probeselect.options import unknown
 
-__all__ = ["SUITES", "TRACKS", "load_suite"]
+__all__ = ["SCALAR_TRACKS", "SUITES", "TRACKS", "load_suite"]
 
 # The module that lists each suite, imported on use because some load ioh or scipy.
 _MODULES = {
@@ -28,7 +28,12 @@ _MODULES = {
 # A disguise rescales a box and a number, so it fits only the suites that have no more than those.
 _PLAIN = ("bbob", "manyaffine", "cec2022", "generated", "applied")
 TRACKS = ("fits", "limits")
-_SHARES = tuple(track + share for track in TRACKS for share in ("", "-tuning", "-training"))
+SCALAR_TRACKS = ("box", "guess", "rough", "noisy", "wide")
+_SHARES = {
+    track + share: track
+    for track in (*TRACKS, *SCALAR_TRACKS)
+    for share in ("", "-tuning", "-training")
+}
 SUITES = (*_MODULES, *(name + SUFFIX for name in _PLAIN), *_SHARES)
 
 
@@ -64,6 +69,10 @@ def load_suite(
         return user_recipes(suite, request)
     if suite not in SUITES:
         raise ValueError(f"{unknown('suite', suite, SUITES)}, or your own as 'module:attribute'")
+    if _SHARES.get(suite) in SCALAR_TRACKS:
+        from probeselect.benchmarks.suites.scalar import scalar_recipes
+
+        return scalar_recipes(suite, request)
     if suite in _SHARES:
         from probeselect.benchmarks.suites.tracks import track_recipes
 

@@ -19,7 +19,13 @@ Evaluator = Callable[[Array], Outputs | float]
 
 
 def flawed(
-    objective: Evaluator, flaw: str, *, sizes: Array | float = 0.0, x0: Array | None = None
+    objective: Evaluator,
+    flaw: str,
+    *,
+    sizes: Array | float = 0.0,
+    x0: Array | None = None,
+    digits: int = DIGITS,
+    jitter: float = JITTER,
 ) -> Evaluator:
     """The objective with one of `FLAWS`.
 
@@ -28,20 +34,22 @@ def flawed(
     at `x0`, which its user has seen run.
     """
 
-    def digits(x: Array) -> Outputs | float:
-        return changed(objective(x), lambda y: np.array([f"{v:.{DIGITS}g}" for v in y], float))
+    def rounded(x: Array) -> Outputs | float:
+        return changed(objective(x), lambda y: np.array([f"{v:.{digits}g}" for v in y], float))
 
-    def jitter(x: Array) -> Outputs | float:
+    def jittery(x: Array) -> Outputs | float:
         def shaken(y: Array) -> Array:
-            return y + JITTER * np.maximum(abs(y), sizes) * _chance(x).uniform(-1, 1, y.size)
+            return y + jitter * np.maximum(abs(y), sizes) * _chance(x).uniform(-1, 1, y.size)
 
         return changed(objective(x), shaken)
 
     def crashes(x: Array) -> Outputs | float:
-        spared = x0 is not None and np.allclose(x, x0, rtol=1e-14, atol=0)
-        return math.nan if _chance(x).random() < CRASH_RATE and not spared else objective(x)
+        unlucky = _chance(x).random() < CRASH_RATE
+        if unlucky and (x0 is None or not np.allclose(x, x0, rtol=1e-14, atol=0)):
+            return math.nan
+        return objective(x)
 
-    return {"digits": digits, "jitter": jitter, "crashes": crashes}[flaw]
+    return {"digits": rounded, "jitter": jittery, "crashes": crashes}[flaw]
 
 
 def _chance(x: Array) -> np.random.Generator:

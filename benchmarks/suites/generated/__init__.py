@@ -27,12 +27,12 @@ from probeselect.benchmarks.suites.request import (
 MIN_DIMENSION = 2
 MAX_DIMENSION = 40
 
-_DRAFTERS: dict[str, Callable[[Draw, int], Draft]] = {
+DRAFTERS: dict[str, Callable[..., Draft]] = {
     drafter.__name__: drafter
     for kind in (fits, dynamics, likelihoods, robust, designs, geometry, landscapes, flaws)
     for drafter in kind.FAMILIES
 }
-FAMILIES = tuple(_DRAFTERS)
+FAMILIES = tuple(DRAFTERS)
 # Shipped selectors never train on these, and no other family is built on one of them.
 HELD_OUT = (
     "growth",
@@ -61,7 +61,7 @@ class GeneratedRecipe:
     def draft(self) -> Draft:
         """The problem before it is posed, with its solution."""
         draw = Draw(seeded(self.name))
-        return reduced(draw, _DRAFTERS[self.family](draw, self.dimension), self.dimension)
+        return reduced(draw, DRAFTERS[self.family](draw, self.dimension), self.dimension)
 
     def build(self) -> Problem:
         return posed(self, self.draft())

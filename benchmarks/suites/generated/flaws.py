@@ -1,5 +1,6 @@
 """Problems of other families, spoilt as real objectives are."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,11 @@ from probeselect.benchmarks.suites.generated.posing import reduced
 
 CAP_SAMPLES = 40
 
+Drafter = Callable[[Draw, int], Draft]
 
-def _sound(draw: Draw, dimension: int) -> Draft:
-    family = draw.pick(
+
+def _sound(draw: Draw, dimension: int, family: Drafter | None = None) -> Draft:
+    family = family or draw.pick(
         fits.exponentials,
         fits.peaks,
         fits.power_laws,
@@ -26,9 +29,9 @@ def _sound(draw: Draw, dimension: int) -> Draft:
     return replace(reduced(draw, family(draw, dimension), dimension), outputs=None)
 
 
-def plateaus(draw: Draw, dimension: int) -> Draft:
+def plateaus(draw: Draw, dimension: int, family: Drafter | None = None) -> Draft:
     """Flat in steps along some variables, or capped over most of the box."""
-    draft = _sound(draw, dimension)
+    draft = _sound(draw, dimension, family)
     function, (best, lower, upper, *_) = draft.objective, draft.variables
     if draw.chance(0.6):
         steps = np.minimum(upper - lower, 4 * abs(best) + 0.1) / draw.magnitude(8, 200)
@@ -59,9 +62,9 @@ def rounded(draw: Draw, dimension: int) -> Draft:
     return replace(draft, objective=lambda x: rounding(function(x)))
 
 
-def failing(draw: Draw, dimension: int) -> Draft:
+def failing(draw: Draw, dimension: int, family: Drafter | None = None) -> Draft:
     """A simulation that breaks down beyond some planes, which may pass close to the optimum."""
-    draft = _sound(draw, dimension)
+    draft = _sound(draw, dimension, family)
     function, (best, lower, upper, guess, _) = draft.objective, draft.variables
     normals = draw.rng.normal(size=(draw.count(1, 3), dimension))
     if draw.chance(0.5):
@@ -78,9 +81,9 @@ def failing(draw: Draw, dimension: int) -> Draft:
     )
 
 
-def on_bounds(draw: Draw, dimension: int) -> Draft:
+def on_bounds(draw: Draw, dimension: int, family: Drafter | None = None) -> Draft:
     """Some variables, or all, end on a bound, with the objective still falling."""
-    draft = _sound(draw, dimension)
+    draft = _sound(draw, dimension, family)
     function, (best, lower, upper, guess, _) = draft.objective, draft.variables
     active = draw.rng.permutation(dimension) < draw.count(1, draw.pick(dimension, dimension // 2))
     inward = np.where(guess > best, 1.0, -1.0) * active

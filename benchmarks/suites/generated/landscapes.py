@@ -25,7 +25,7 @@ def _placed(draw: Draw, dimension: int, shape: Function, depth: float) -> Draft:
     return Draft(lambda x: floor + shape((x - best) * stretch), variables, unit)
 
 
-def _mixing(draw: Draw, dimension: int, max_ratio: float) -> Array:
+def mixing_map(draw: Draw, dimension: int, max_ratio: float) -> Array:
     """A linear map whose axes differ in length, and are coupled weakly or fully."""
     weak = np.eye(dimension) + draw.rng.normal(size=(dimension, dimension)) * 0.3 / dimension**0.5
     lengths = draw.magnitudes(1, draw.magnitude(1.5, max_ratio), dimension)
@@ -35,7 +35,7 @@ def _mixing(draw: Draw, dimension: int, max_ratio: float) -> Array:
 
 def bowl(draw: Draw, dimension: int) -> Draft:
     """Smooth and ill-conditioned, with walls from saturating to exponential."""
-    mixing = _mixing(draw, dimension, 1e3) * 3
+    mixing = mixing_map(draw, dimension, 1e3) * 3
     walls = draw.formula(
         lambda z: z.dot(z),
         lambda z: np.log1p(30 * z.dot(z)),
@@ -48,7 +48,7 @@ def bowl(draw: Draw, dimension: int) -> Draft:
 
 def ridges(draw: Draw, dimension: int) -> Draft:
     """Smooth along some directions and creased along the others."""
-    mixing = _mixing(draw, dimension, 30)
+    mixing = mixing_map(draw, dimension, 30)
     creases = draw.count(1, dimension)
     crease = draw.formula(np.sum, np.max, np.linalg.norm)
 
@@ -114,7 +114,7 @@ def basins(draw: Draw, dimension: int) -> Draft:
     centres = draw.rng.uniform(-1, 1, (count, dimension))
     floors = draw.rng.uniform(0.02, 0.3, count)
     centres[0], floors[0] = 0, 0
-    maps = np.array([_mixing(draw, dimension, 10) for _ in range(count)])
+    maps = np.array([mixing_map(draw, dimension, 10) for _ in range(count)])
     maps *= (draw.magnitudes(1, 2, count) / np.linalg.norm(maps, axis=(1, 2)))[:, None, None]
     maps[0] *= draw.magnitude(1, 1 + 6 / dimension)  # more would hide it in many dimensions
     stacked, shifts = maps.reshape(-1, dimension), np.einsum("kij,kj->ki", maps, centres).ravel()
@@ -129,7 +129,7 @@ def basins(draw: Draw, dimension: int) -> Draft:
 
 def funnels(draw: Draw, dimension: int) -> Draft:
     """Coupled roughness on a broad slope, sometimes with a second slope that leads astray."""
-    mixing = _mixing(draw, dimension, 5)
+    mixing = mixing_map(draw, dimension, 5)
     mixing /= np.linalg.norm(mixing)
     waves = draw.rotation(dimension) * draw.magnitude(5, 30)
     heights = np.full(dimension, draw.magnitude(0.03, 1) / dimension)

@@ -36,8 +36,10 @@ def reduced(draw: Draw, draft: Draft, dimension: int) -> Draft:
     return replace(draft, objective=held(draft.objective), variables=variables, outputs=outputs)
 
 
-def posed(recipe: Recipe, draft: Draft) -> Problem:
-    """Apply the units, and give bounds, x0 or both."""
+def posed(
+    recipe: Recipe, draft: Draft, boxed: bool | None = None, guessed: bool | None = None
+) -> Problem:
+    """Apply the units, and give bounds, x0 or both: at random, unless `boxed` and `guessed` say."""
     rng = seeded(f"{recipe.name}/posing")
     factor = 10 ** rng.uniform(-VALUE_DECADES, VALUE_DECADES)
     best, lower, upper, guess, units = draft.variables
@@ -47,14 +49,15 @@ def posed(recipe: Recipe, draft: Draft) -> Problem:
     def noiseless(x: Array) -> float:
         return factor * float(function(x / units))
 
-    for _ in range(MAX_RETREATS):  # users narrow a box in which their model hardly ever runs
+    # Users narrow a box in which their model hardly ever runs.
+    for _ in range(MAX_RETREATS if np.isfinite(upper - lower).all() else 0):
         samples = rng.uniform(lower, upper, (BOX_SAMPLES, best.size)) * units
         if any(np.isfinite(noiseless(x)) for x in samples):
             break
         lower, upper = (best + 0.5 * (side - best) for side in (lower, upper))
-    bounded = draft.needs_bounds or rng.random() > X0_ALONE
+    bounded = draft.needs_bounds or (rng.random() > X0_ALONE if boxed is None else boxed)
     x0 = None
-    if not bounded or rng.random() < X0_WITH_BOUNDS:
+    if not bounded or (rng.random() < X0_WITH_BOUNDS if guessed is None else guessed):
         if bounded:
             nearest = np.clip(guess, lower, upper)
             guess = np.where(nearest == guess, guess, 0.2 * best + 0.8 * nearest)

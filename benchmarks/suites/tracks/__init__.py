@@ -57,7 +57,6 @@ class TrackRecipe:
         if flaw in FLAWS:
             objective = flawed(objective, flaw, sizes=plain.sizes, x0=plain.x0)
         unit = plain.factor * reference["gap"]
-        last = np.clip(_error(objective, plain) / unit, *LAST_TARGETS)
         parts = parts_of(plain.exact(plain.best))
         kinds = tuple(kind for kind, part in parts.items() if kind != "fun" and part.size)
         share = JITTER_TOLERANCE if flaw == "jitter" else TOLERANCE
@@ -70,12 +69,17 @@ class TrackRecipe:
             instance=self.instance,
             optimum=plain.factor * reference["value"],
             unit=unit,
-            targets=np.geomspace(1, last, TARGET_COUNT + 1)[1:],
+            targets=track_targets(_error(objective, plain) / unit),
             noiseless=plain.exact if flaw else None,
             rough=bool(flaw),
             outputs=kinds,
             tolerance=TOLERANCE if "residuals" in kinds else share * plain.sizes[1:],
         )
+
+
+def track_targets(error: float = 0.0) -> Array:
+    """Shares of the gap, down to the `error` in a value as far as `LAST_TARGETS` allow."""
+    return np.geomspace(1, np.clip(error, *LAST_TARGETS), TARGET_COUNT + 1)[1:]
 
 
 def track_recipes(suite: str, request: Request) -> list[Recipe]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from probeselect.benchmarks.suites import TRACKS
 from probeselect.benchmarks.suites.request import Request
+from probeselect.benchmarks.suites.scalar.table import searched_cases
 from probeselect.benchmarks.suites.tracks.cases import BEST_KNOWN, cases
 from probeselect.benchmarks.suites.tracks.search import searched
 
@@ -16,13 +17,14 @@ RANDOM_STARTS = 6
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(f"python -m {__package__}", description=__doc__)
-    parser.add_argument("track", choices=TRACKS)
+    parser.add_argument("track", choices=[*TRACKS, "scalar"])
     parser.add_argument("problems", nargs="*", help="by default, all")
     parser.add_argument("--seed", type=int, default=1, help="another seed searches elsewhere")
     parser.add_argument("--starts", type=int, default=RANDOM_STARTS, help="random local searches")
     parser.add_argument("--file", type=Path, default=BEST_KNOWN, help="the records to update")
     arguments = parser.parse_intermixed_args(argv)
-    table, path = cases(arguments.track), arguments.file
+    table = cases(arguments.track) if arguments.track in TRACKS else searched_cases()
+    path = arguments.file
     try:
         request = Request(tuple(arguments.problems), (), ())
         names = request.choose("problem", [case.problem for case in table])

@@ -32,7 +32,7 @@ class Posed:
 
 def posed(case: Case, stated: Statement, best: Array) -> Posed:
     rng = seeded(case.key)
-    bounds = stated.bounds if case.given == "guess" else _closed(stated, best, rng)
+    bounds = stated.bounds if case.given == "guess" else closed_bounds(stated, best, rng)
     parts = parts_of(stated.simulate(best))
     units, factors = np.ones(best.size), np.ones(sum(part.size for part in parts.values()))
     if case.units == "scaled":
@@ -77,7 +77,7 @@ def output_sizes(stated: Statement, x: Array) -> Array:
     return np.asarray(np.nanmax([abs(centre), *abs(moved - centre) / SIZE_STEP], axis=0))
 
 
-def _closed(stated: Statement, best: Array, rng: np.random.Generator) -> Array:
+def closed_bounds(stated: Statement, best: Array, rng: np.random.Generator) -> Array:
     """The bounds, with each open side closed somewhere beyond the guess and the best point."""
     ends = np.sort(np.column_stack([best, best if stated.x0 is None else stated.x0]))
     span = np.maximum(ends[:, 1] - ends[:, 0], magnitudes(stated, best))
