@@ -73,8 +73,9 @@ class Box:
     def to_coordinates(self, rows: Array) -> Array:
         moving = rows[:, self.free]
         steps = moving - self._anchor
-        steps[:, self._log] = np.log(moving[:, self._log] / self._anchor[self._log])
-        return np.asarray(np.clip(steps / self._unit, self._low, self._high))
+        if len(log := self._log):
+            steps[:, log] = np.log(moving[:, log] / self._anchor[log])
+        return np.asarray(np.minimum(np.maximum(steps / self._unit, self._low), self._high))
 
     def snap(self, points: Array) -> Array:
         """The same points, with each integer's coordinate at its whole number."""

@@ -30,12 +30,22 @@ class Conditions:
             circle = ", which needs ".join(variables[i].label for i in error.args[1][::-1])
             raise ValueError(f"the conditions go in a circle: {circle}") from None
         self.needs = {child: needs[child] for child in order if needs.get(child)}
+        # Children often share a condition, which is then tested once.
+        tests: dict[tuple[int, tuple[float, ...]], list[int]] = {}
+        for child, own in self.needs.items():
+            for parent, numbers in own.items():
+                tests.setdefault((parent, tuple(numbers)), []).append(child)
+        self._tests = [
+            (parent, np.array(numbers), np.array(tests[parent, numbers]))
+            for parent, numbers in sorted(tests, key=lambda test: order.index(test[0]))
+        ]
 
     def active(self, rows: Array) -> NDArray[np.bool_]:
         active = np.ones(rows.shape, dtype=bool)
-        for child, needs in self.needs.items():
-            for parent, numbers in needs.items():
-                active[:, child] &= active[:, parent] & (rows[:, [parent]] == numbers).any(axis=1)
+        for parent, numbers, children in self._tests:
+            met = rows[:, parent, None] == numbers
+            met = met.any(axis=1, keepdims=True) if len(numbers) > 1 else met
+            active[:, children] &= met & active[:, parent, None]
         return active
 
     def _read(self, variable: Variable) -> dict[int, Array]:
