@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probeselect.solvers.numerics.gp.acquisition import Outlook, fresh_settings
-from probeselect.solvers.numerics.gp.breeding import most_promising
+from probeselect.solvers.numerics.gp.acquisition import Outlook
+from probeselect.solvers.numerics.gp.breeding import combinatorial, most_promising
+from probeselect.solvers.numerics.gp.warping import Fitter
 from probeselect.solvers.protocol import HORIZON, Array, Findings, Region, Samples, Signals
-from probeselect.solvers.streaming import Streaming
+from probeselect.solvers.streaming import Streaming, values_at_places
 
 # A search opens with a design of two more points than variables. Without a guess it takes this
 # share of the budget, up to so many a variable: that keeps it from settling on the nearest basin.
@@ -71,17 +72,20 @@ class GaussianSearch(Streaming):
         self._out[number] = point
 
     def receive(self, numbers: Sequence[int], samples: Samples) -> None:
+        plain = values_at_places(self.region, samples)
         for index, number in enumerate(numbers):
             point, value = self._out.pop(number), samples.values[index]
-            if number >= self._first + self._design_size:
+            designed = number < self._first + self._design_size
+            if designed and combinatorial(self.region):
+                point, value = samples.points[index], plain[index]
+            if not designed:
                 failures = self._failures
                 self._failures = failures // 2 if self._succeeds(value) else failures + 1
             if number >= self._first or value < self._record:
                 self._add(point[None], np.array([value]))
             # A repair gives two facts: this penalised value, and the plain one where it led.
-            limited = samples.layout.constraints or samples.layout.equalities
-            if self.region.limits and not limited and samples.outputs[index, 0] < value:
-                self._add(samples.points[[index]], samples.outputs[index, :1])
+            if plain[index] < value:
+                self._add(samples.points[[index]], plain[[index]])
 
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self._record - self._precision * self._descent
@@ -90,8 +94,8 @@ class GaussianSearch(Streaming):
         if ended or not (self._proposed or len(self._values)):
             self._begin()
         self._restarts += ended
-        for settings in self._settings if findings.noise else ():
-            settings.expect_noise()
+        if findings.noise:
+            self._fitter.expect_noise()
         if overtaken or (ended and self._restarts % 2 == 0):
             self._failures = 0
             self._adopt(findings)
@@ -114,7 +118,7 @@ class GaussianSearch(Streaming):
         d, first = self.region.dimension, not self._proposed
         self._points, self._values = np.empty((0, d)), np.empty(0)
         self._design = np.empty((0, d))
-        self._settings = fresh_settings(d)
+        self._fitter = Fitter(d)
         self._outlook: Outlook | None = None
         self._typical: float | None = None
         self._first, self._failures = self._proposed, 0
@@ -140,6 +144,7 @@ class GaussianSearch(Streaming):
         self._design_size = max(0, self._design_size - len(kept))
 
     def _add(self, points: Array, values: Array) -> None:
+        self._fitter.note(len(values))
         points = np.concatenate([self._points, self.region.snap(points)])
         values = np.concatenate([self._values, values])
         kept = np.ones(len(values), dtype=bool)
@@ -158,7 +163,7 @@ class GaussianSearch(Streaming):
         known = self._points[order]
         try:
             if self._outlook is None:
-                self._outlook = Outlook(self.region, known, self._values[order], self._settings)
+                self._outlook = Outlook(self.region, known, self._values[order], self._fitter)
                 self._awaited = self._first
                 if finite.min() <= self._record or self.estimate is None:
                     self.estimate = known[self._outlook.leader]
@@ -166,7 +171,7 @@ class GaussianSearch(Streaming):
             if pending:
                 self._outlook.await_values(np.array(pending[-MOST_PENDING:]))
             self._awaited = self._proposed
-            boldness = np.clip(self._left / CLOSING / self.region.dimension, LEAST_BOLDNESS, 1)
+            boldness = min(max(self._left / CLOSING / self.region.dimension, LEAST_BOLDNESS), 1)
             point = most_promising(self.region, self._outlook, known, boldness, self._rng)
         except np.linalg.LinAlgError:
             point = self._outlook = None

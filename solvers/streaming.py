@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
+
 from probeselect.solvers.protocol import Array, Region, Samples
 
 
@@ -23,3 +25,10 @@ class Streaming(ABC):
     def tell(self, values: Array) -> None:
         first, self._told = self._told, self._told + len(values)
         self.receive(range(first, self._told), Samples.plain(self._batch, values))
+
+
+def values_at_places(region: Region, samples: Samples) -> Array:
+    """Without the penalty for a repair, unless other penalties are mixed with that."""
+    if not region.limits or samples.layout.constraints or samples.layout.equalities:
+        return samples.values
+    return np.fmin(samples.values, samples.outputs[:, 0])

@@ -1,0 +1,52 @@
+"""Choosing how to warp the values, while keeping each warp's settings near the likeliest."""
+
+import numpy as np
+
+from probeselect.solvers.numerics.gp.gaussian_process import GaussianProcess, Inputs, Settings
+from probeselect.solvers.protocol import Array
+
+# Values are fitted as they are, by their roots or by their logarithms, whichever is likeliest.
+POWERS = (1.0, 0.5, 0.0)
+# The best value is first lifted this far above zero, in median heights.
+LIFT = 0.1
+# A value this many median heights up is a penalty or a blow-up, and its size says nothing.
+HIGHEST = 1e6
+# The warps are compared again once this share of the points is new. Between, one is fitted.
+FRESH_SHARE = 0.1
+# At a comparison, the settings of each take this many steps up the likelihood.
+STEPS = 2
+
+
+class Fitter:
+    """Makes a series of fits, to points that change little from each to the next."""
+
+    def __init__(self, dimension: int) -> None:
+        self._settings = {power: Settings(dimension) for power in POWERS}
+        self._power, self._fresh = POWERS[0], np.inf
+
+    def expect_noise(self) -> None:
+        for settings in self._settings.values():
+            settings.expect_noise()
+
+    def note(self, count: int) -> None:
+        """So many points are new."""
+        self._fresh += count
+
+    def fit(self, inputs: Inputs, values: Array) -> GaussianProcess:
+        """To finite values in rising order."""
+        heights = values - values[0]
+        above = heights[heights > 0]
+        if not len(above):
+            raise np.linalg.LinAlgError("the values are flat")
+        lifted = np.fmin(heights / above[len(above) // 2], HIGHEST) + LIFT
+        logs, powers = np.log(lifted), [self._power]
+        if self._fresh >= FRESH_SHARE * len(values):
+            self._fresh, powers = 0, [*POWERS] * STEPS
+        fits = []
+        for power in powers:
+            settings, warped = self._settings[power], lifted**power / power if power else logs
+            process = GaussianProcess(inputs, warped, settings.logs)
+            fits.append((process.cost + settings.cost + (1 - power) * logs.sum(), power, process))
+            settings.step(process.slopes())
+        _, self._power, process = min(fits, key=lambda fit: fit[0])
+        return process
