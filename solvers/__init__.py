@@ -12,6 +12,7 @@ from probeselect.solvers.gp import GaussianSearch
 from probeselect.solvers.hop import BasinHopping
 from probeselect.solvers.localcma import LocalCMAES
 from probeselect.solvers.lqcma import SurrogateCMAES
+from probeselect.solvers.mixedcma import MixedCMAES
 from probeselect.solvers.model import OutputTrustRegion
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.neldermead import NelderMead
@@ -45,6 +46,7 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
 # Each of these needs some trait of the run.
 SPECIALISTS: dict[str, Callable[..., Solver]] = {
     "noisy-cma": NoisyCMAES,
+    "mixed-cma": MixedCMAES,
     "neighbour": Neighbour,
     "centre": Centre,
 }

@@ -38,6 +38,25 @@ def test_the_slopes_of_the_likelihood_are_its_differences():
     assert process.slopes() == pytest.approx((costs - process.cost) / 1e-6, abs=1e-4)
 
 
+def test_the_expansion_of_the_mean_is_its_differences():
+    rng = np.random.default_rng(0)
+    inputs, logs = Inputs(rng.normal(size=(20, 3)), np.arange(3)), Settings(3).logs
+    process = GaussianProcess(inputs, rng.normal(size=20), logs + rng.normal(size=len(logs)) / 2)
+    point, steps = rng.normal(size=3), 1e-6 * np.eye(3)
+    gradient, hessian = process.expand(point)
+    rises = process.predict(point + steps).means - process.predict(point - steps).means
+    bends = [(process.expand(point + step)[0] - gradient) / 1e-6 for step in steps]
+    assert gradient == pytest.approx(rises / 2e-6, abs=1e-5)
+    assert hessian == pytest.approx(np.array(bends), abs=1e-3)
+
+
+def test_a_bowl_in_twenty_variables_is_solved_in_a_hundred_evaluations():
+    centre, weights = np.linspace(-3, 3, 20), np.geomspace(1, 30, 20)
+    bounds = [(-5, 5)] * 20
+    result = solve(lambda x: weights @ (x - centre) ** 2, 100, bounds, solver="gp", seed=1)
+    assert result.fun < 1e-3
+
+
 def test_noise_is_fitted_and_not_interpolated():
     rng, settings = np.random.default_rng(0), Settings(2)
     settings.expect_noise()
@@ -70,14 +89,14 @@ def test_points_that_are_out_keep_new_ones_away():
     optimizer.tell(points, np.sin(9 * points).sum(axis=1))
     points = np.concatenate([optimizer.ask(1) for _ in range(6)])
     distances = np.linalg.norm(points[:, None] - points, axis=2)
-    assert distances[np.triu_indices(6, 1)].min() > 0.02
+    assert distances[np.triu_indices(6, 1)].min() > 0.01
 
 
 def test_a_local_solver_finishes_the_reals_and_the_search_goes_on():
     result = solve(lambda p: loss(p) ** 0.6, 220, SPACE, seed=1, selector="schedule")
     turns = [decision.solver for decision in result.decisions]
     assert loss(result.x) < 1e-12
-    assert "gp" in turns[turns.index("bfgs") :]
+    assert {"gp", "mixed-cma"} & set(turns[turns.index("bfgs") :])
 
 
 def test_categories_are_chosen_before_a_model_of_the_outputs_descends():

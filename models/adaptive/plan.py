@@ -18,6 +18,7 @@ SLOTS = {
     "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
     "gp": Slot(share=0.0, patience=30, quota=300),
+    "mixed-cma": Slot(share=8.0, patience=100, tenure=1.0),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
     "centre": Slot(share=0.0, patience=0, due=20),
 }
@@ -36,7 +37,7 @@ VARIATIONS = {
     # searches are kept short, as their integers freeze once their steps have shrunk.
     "integer": Variation(
         ("gp",),
-        shares={"gp": 8.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
+        shares={"gp": 4.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
         patience={"lqcma": 20.0, "bfgs": 20.0, "trust": 10.0, "cma": 50.0},
         finishers=("bfgs", "trust"),
     ),
@@ -46,7 +47,11 @@ VARIATIONS = {
     "categorical": Variation(("gp",), patience={"model": 20.0}),
 }
 # Small populations are the surrogate's job; plain CMA-ES is here to be large and cheap.
-# The Gaussian process leaves the last digits to the local solvers.
-SETTINGS: dict[str, dict[str, float]] = {"cma": {"crowd": 4}, "gp": {"precision": 1e-3}}
+# The searches of mixed spaces leave the last digits to the local solvers.
+SETTINGS: dict[str, dict[str, float]] = {
+    "cma": {"crowd": 4},
+    "gp": {"precision": 1e-3},
+    "mixed-cma": {"precision": 1e-4},
+}
 PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}
 PLAN = Schedule(("line", "bfgs", "lqcma"), SLOTS, VARIATIONS)
