@@ -8,7 +8,6 @@ import pytest
 
 from probeselect import Categorical, Integer, Optimizer, Outputs, Real, solve
 from probeselect.benchmarks import benchmark
-from probeselect.benchmarks.suites import load_suite
 from probeselect.solvers.numerics.gp.gaussian_process import GaussianProcess, Inputs, Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -108,17 +107,6 @@ def test_categories_are_chosen_before_a_model_of_the_outputs_descends():
 def test_it_has_no_turn_on_plain_reals():
     result = solve(lambda x: np.sin(5 * x).sum(), 600, [(-5, 5)] * 2, seed=1)
     assert "gp" not in result.history.solver
-
-
-def test_the_mixed_suites_have_no_family_in_common_and_every_problem_evaluates():
-    test, tuning = (load_suite(suite, instances=1) for suite in ("mixed", "mixed-tuning"))
-    assert not {r.family for r in test} & {r.family for r in tuning}
-    for recipe in test + tuning:
-        if recipe.family.isalpha() or recipe.family == "mixint3":
-            problem = recipe.build()
-            assert len(problem.space().variables) == recipe.dimension
-            (point,) = Optimizer(1, problem.bounds, seed=0).ask()
-            assert (problem.optimum or 0) <= problem.objective(point) < math.inf
 
 
 def test_the_peers_run_on_a_conditional_space():

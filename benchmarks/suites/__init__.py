@@ -19,8 +19,6 @@ _MODULES = {
     "generated": "generated",
     "applied": "applied",
     "constrained": "constrained",
-    "mixed": "mixed",
-    "mixed-tuning": "mixed",
     "noisy-bowl": "noisy",
     **dict.fromkeys(["stragglers-4", "stragglers-8", "stragglers-32"], "parallel"),
     **dict.fromkeys(["rounds-1", "rounds-8"], "parallel"),
@@ -28,7 +26,7 @@ _MODULES = {
 # A disguise rescales a box and a number, so it fits only the suites that have no more than those.
 _PLAIN = ("bbob", "manyaffine", "cec2022", "generated", "applied")
 TRACKS = ("fits", "limits")
-SCALAR_TRACKS = ("box", "guess", "rough", "noisy", "wide")
+SCALAR_TRACKS = ("box", "guess", "rough", "noisy", "wide", "mixed")
 _SHARES = {
     track + share: track
     for track in (*TRACKS, *SCALAR_TRACKS)

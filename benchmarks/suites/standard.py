@@ -16,6 +16,7 @@ BBOB_FUNCTIONS = 24
 CEC_FUNCTIONS = 12
 CEC_DIMS = (10, 20)  # the only sizes for which all twelve functions are defined
 CEC_ID_OFFSET = 1000  # ioh numbers them from 1001
+FIRST_UNSEEN = 1001  # lower instances are kept for tests and published tables
 MAX_INSTANCE = 100_000  # BBOB's seed, 10,000 times the instance, must fit in 32 bits
 
 
@@ -69,6 +70,11 @@ class StandardRecipe:
             unit=1.0,
             targets=BBOB_TARGETS,
         )
+
+
+def unseen_instance(rng: np.random.Generator) -> int:
+    """An instance to train on."""
+    return int(rng.integers(FIRST_UNSEEN, MAX_INSTANCE + 1))
 
 
 def bbob_recipes(request: Request) -> list[Recipe]:

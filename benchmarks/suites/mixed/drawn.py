@@ -1,16 +1,17 @@
 """Random problems with categories and conditions. Each has the least value 0."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import ioh
 import numpy as np
 
 from probeselect import Categorical, Integer, Real
-from probeselect.benchmarks.problem import Array, Problem
-from probeselect.benchmarks.suites.made import Made
+from probeselect.benchmarks.problem import Array, Problem, Recipe
 from probeselect.benchmarks.suites.mixed.stretched import place, scored
 from probeselect.benchmarks.suites.request import seeded
+from probeselect.benchmarks.suites.standard import unseen_instance
 
 Point = dict[str, Any]
 SHUFFLED_FUNCTIONS = (1, 3, 8, 10, 14, 17, 21)
@@ -53,7 +54,7 @@ def _costs(rng: np.random.Generator, variable: Categorical) -> Array:
     return np.asarray(costs - costs.min())
 
 
-def offsets(recipe: Made) -> Problem:
+def offsets(recipe: Recipe) -> Problem:
     """Each category has a cost, and moves the best values of the numbers."""
     rng, d = seeded(recipe.name), recipe.dimension
     kinds = {f"c{i}": _categorical(rng) for i in range(int(0.4 * d))}
@@ -70,7 +71,7 @@ def offsets(recipe: Made) -> Problem:
     return scored(objective, kinds | numbers, 0.0)
 
 
-def branches(recipe: Made) -> Problem:
+def branches(recipe: Recipe) -> Problem:
     """A method is chosen, which has settings of its own beside those that all methods share."""
     rng, d = seeded(recipe.name), recipe.dimension
     method = Categorical(range(min(2 + d // 5, 5)))
@@ -89,11 +90,10 @@ def branches(recipe: Made) -> Problem:
     return scored(objective, space, 0.0)
 
 
-def shuffled(recipe: Made) -> Problem:
+def shuffled(recipe: Recipe) -> Problem:
     """A BBOB function, with half its variables cut down to a few levels in random order."""
     rng, d = seeded(recipe.name), recipe.dimension
-    function = SHUFFLED_FUNCTIONS[recipe.instance % len(SHUFFLED_FUNCTIONS)]
-    source = ioh.get_problem(function, recipe.instance, d)
+    source = ioh.get_problem(int(rng.choice(SHUFFLED_FUNCTIONS)), unseen_instance(rng), d)
     space: Point = {f"x{i}": Real(-5, 5) for i in range(d)}
     for i in range(d // 2):
         levels = [source.optimum.x[i], *rng.uniform(-5, 5, rng.integers(2, 6))]
@@ -101,7 +101,7 @@ def shuffled(recipe: Made) -> Problem:
     return scored(lambda x: float(source(list(x.values())) - source.optimum.y), space, 0.0)
 
 
-def layers(recipe: Made) -> Problem:
+def layers(recipe: Recipe) -> Problem:
     """A depth says how many layers exist. Each has a kind and a size, and can repair the last."""
     rng, d = seeded(recipe.name), recipe.dimension
     most = (d - 2) // 2
@@ -123,7 +123,7 @@ def layers(recipe: Made) -> Problem:
     return scored(objective, space, 0.0)
 
 
-def switches(recipe: Made) -> Problem:
+def switches(recipe: Recipe) -> Problem:
     """Waves are switched on and given a phase, so that their sum matches a signal."""
     rng, d = seeded(recipe.name), recipe.dimension
     count, times = d // 2, np.linspace(0, 1, 40)
@@ -141,3 +141,43 @@ def switches(recipe: Made) -> Problem:
     truth: Point = {f"on{i}": i == 0 or rng.random() < 0.6 for i in range(count)}
     wanted = signal(truth | {f"phase{i}": rng.uniform(0, 2 * np.pi) for i in range(count)})
     return scored(lambda x: float(np.mean((signal(x) - wanted) ** 2)), space, 0.0)
+
+
+def stages(recipe: Recipe) -> Problem:
+    """Each stage of a pipeline is skipped or run in one of some ways, with a setting when run."""
+    rng, d = seeded(recipe.name), recipe.dimension
+    shared = {f"s{i}": _numeric(rng) for i in range(d - 2 * (d // 3))}
+    space, parts = dict(shared), []
+    for i in range(d // 3):
+        space[f"way{i}"] = way = _categorical(rng)
+        costs = _costs(rng, way)
+        space[f"x{i}"] = _numeric(rng, when={f"way{i}": range(1, len(costs))})
+        parts.append((costs, [_bowl(rng, {f"x{i}": space[f"x{i}"]}) for _ in costs]))
+    bowl = _bowl(rng, shared)
+
+    def objective(x: Point) -> float:
+        ways = [(x[f"way{i}"], *part) for i, part in enumerate(parts)]
+        return bowl(x) + sum(float(c[way]) + (own[way](x) if way else 0) for way, c, own in ways)
+
+    return scored(objective, space, 0.0)
+
+
+def couplings(recipe: Recipe) -> Problem:
+    """Categories that suit each other only in some pairs, and a bowl that bad pairs steepen."""
+    rng, d = seeded(recipe.name), recipe.dimension
+    kinds = {f"c{i}": _categorical(rng) for i in range(max(2, int(rng.uniform(0.3, 0.9) * d)))}
+    numbers = {f"x{i}": _numeric(rng) for i in range(d - len(kinds))}
+    costs, bowl = {name: _costs(rng, kinds[name]) for name in kinds}, _bowl(rng, numbers)
+    tables = {}
+    for one, other in pairwise(kinds):
+        tables[one, other] = rng.exponential(0.2, (len(costs[one]), len(costs[other])))
+        tables[one, other][costs[one].argmin(), costs[other].argmin()] = 0
+
+    def objective(x: Point) -> float:
+        cost = sum(table[x[one], x[other]] for (one, other), table in tables.items())
+        return float((1 + cost) * (1 + bowl(x)) - 1 + sum(costs[n][x[n]] for n in kinds) / 2)
+
+    return scored(objective, kinds | numbers, 0.0)
+
+
+FAMILIES = (offsets, branches, shuffled, layers, switches, stages, couplings)

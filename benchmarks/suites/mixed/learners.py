@@ -1,18 +1,23 @@
-"""Tuning scikit-learn's models on its own small data sets. An instance is another split."""
+"""Tuning scikit-learn's models on its own small data sets. Each problem draws one of a few splits."""
 
+import json
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from probeselect import Categorical, Integer, Real
-from probeselect.benchmarks.problem import Problem
-from probeselect.benchmarks.suites.made import Made
+from probeselect.benchmarks.problem import Problem, Recipe
+from probeselect.benchmarks.suites.request import seeded
+from probeselect.benchmarks.suites.tracks import track_targets
 from probeselect.solvers.libraries import library
 
 Point = dict[str, Any]
-# The gap is relative to the least error that any run found.
-TARGETS = np.geomspace(1, 1e-3, 31)[1:]
+BEST_KNOWN = Path(__file__).with_name("best_known.json")
+SPLITS = 3
+LAST_TARGET = 1e-3  # of the gap: the least errors are only the best that a search found
 # So few rows and iterations keep an evaluation at a few milliseconds.
 TRAINING_ROWS, TEST_ROWS, ITERATIONS = 100, 200, 3000
 
@@ -49,7 +54,17 @@ CLASSIFIER: Point = {
 }
 
 
-def _task(recipe: Made, data: str, space: Point, predict: Callable[..., Any]) -> Problem:
+@cache
+def references() -> dict[str, dict[str, float]]:
+    found: dict[str, dict[str, float]] = json.loads(BEST_KNOWN.read_bytes())["problems"]
+    return found
+
+
+def learning(task: Callable[[int], Problem], recipe: Recipe) -> Problem:
+    return task(int(seeded(recipe.name).integers(SPLITS)))
+
+
+def _task(name: str, split: int, data: str, space: Point, predict: Callable[..., Any]) -> Problem:
     """The mean squared error on held-out rows. A class counts as a column of zeros and ones."""
     inputs, labels = getattr(library("sklearn.datasets"), f"load_{data}")(return_X_y=True)
     inputs = library("sklearn.preprocessing").scale(inputs)
@@ -57,41 +72,43 @@ def _task(recipe: Made, data: str, space: Point, predict: Callable[..., Any]) ->
         labels = np.eye(10)[labels]
     elif data == "diabetes":
         labels = (labels - labels.mean()) / labels.std()
-    order = np.random.default_rng(recipe.instance).permutation(len(labels))
+    order = np.random.default_rng(split).permutation(len(labels))
     train, test = order[:TRAINING_ROWS], order[-TEST_ROWS:]
 
     def objective(x: Point) -> float:
         predicted = predict(dict(x), inputs[train], labels[train], inputs[test])
         return float(np.mean((predicted - labels[test]) ** 2))
 
-    return Problem("", objective, space, targets=TARGETS)
+    known = references().get(f"{name}/{split}", {})
+    optimum, unit, targets = known.get("value"), known.get("gap"), track_targets(LAST_TARGET)
+    return Problem("", objective, space, optimum=optimum, unit=unit, targets=targets)
 
 
-def svr(recipe: Made) -> Problem:
+def svr(split: int) -> Problem:
     def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
         return library("sklearn.svm").SVR(**x, max_iter=ITERATIONS).fit(train, labels).predict(test)
 
-    return _task(recipe, "diabetes", SVR, predict)
+    return _task("svr", split, "diabetes", SVR, predict)
 
 
-def features(recipe: Made) -> Problem:
+def features(split: int) -> Problem:
     def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
         pca = library("sklearn.decomposition").PCA(x.pop("components"), whiten=x.pop("whiten"))
         model = library("sklearn.kernel_ridge").KernelRidge(**x)
         return model.fit(pca.fit_transform(train), labels).predict(pca.transform(test))
 
-    return _task(recipe, "digits", FEATURES, predict)
+    return _task("features", split, "digits", FEATURES, predict)
 
 
-def tree(recipe: Made) -> Problem:
+def tree(split: int) -> Problem:
     def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
         model = library("sklearn.tree").DecisionTreeRegressor(**x, random_state=0)
         return model.fit(train, labels).predict(test)
 
-    return _task(recipe, "diabetes", TREE, predict)
+    return _task("tree", split, "diabetes", TREE, predict)
 
 
-def classifier(recipe: Made) -> Problem:
+def classifier(split: int) -> Problem:
     def predict(x: Point, train: Any, labels: Any, test: Any) -> Any:
         kind, columns = x.pop("model"), x.pop("columns")
         if kind == "neighbours":
@@ -102,4 +119,7 @@ def classifier(recipe: Made) -> Problem:
             model = library("sklearn.discriminant_analysis").LinearDiscriminantAnalysis("lsqr", **x)
         return model.fit(train[:, :columns], labels).predict_proba(test[:, :columns])[:, 1]
 
-    return _task(recipe, "breast_cancer", CLASSIFIER, predict)
+    return _task("classifier", split, "breast_cancer", CLASSIFIER, predict)
+
+
+TASKS = (svr, features, tree, classifier)

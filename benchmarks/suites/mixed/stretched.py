@@ -7,8 +7,10 @@ import ioh
 import numpy as np
 
 from probeselect import Integer, Real
-from probeselect.benchmarks.problem import BBOB_TARGETS, Problem
+from probeselect.benchmarks.problem import BBOB_TARGETS, Problem, Recipe
 from probeselect.benchmarks.suites.made import Made
+from probeselect.benchmarks.suites.request import DEFAULT_INSTANCES, Request
+from probeselect.benchmarks.suites.tracks import track_targets
 from probeselect.benchmarks.suites.tracks.sources import coco_solution
 from probeselect.problem.described import describe
 from probeselect.problem.space.space import Space
@@ -20,17 +22,23 @@ SPACE: dict[str, Any] = {
     "leaves": Integer(2, 256, log=True),
     "layers": Integer(1, 4),
 }
-# From the lower quartile of this many random points, down to the optimum.
-SAMPLE_POINTS, TARGETS = 64, np.geomspace(1, 1e-5, 31)[1:]
+FUNCTIONS = range(1, 25)
+SAMPLE_POINTS = 64
 
 
 def scored(objective: Callable[[Any], float], bounds: Any, optimum: float) -> Problem:
+    unit = gap_of(objective, bounds, optimum)
+    return Problem("", objective, bounds, optimum=optimum, unit=unit, targets=track_targets())
+
+
+def gap_of(objective: Callable[[Any], float], bounds: Any, optimum: float) -> float:
+    """The lower quartile over the space, of the points that are neither optimal nor failures."""
     space, rng = Space(bounds), np.random.default_rng(0)
     region = space.region(rng)
     points = space.to_points(space.to_rows(region.sample(rng, SAMPLE_POINTS, region.start)))
     gaps = np.array([objective(x) - optimum for x in points])
-    unit = float(np.quantile(gaps[gaps > 0], 0.25))
-    return Problem("", objective, bounds, optimum=optimum, unit=unit, targets=TARGETS)
+    gaps = gaps[(gaps > 0) & (gaps < np.inf)]
+    return float(np.quantile(gaps, 0.25)) if gaps.size else np.nan
 
 
 def place(variable: Any, value: Any) -> Any:
@@ -40,7 +48,17 @@ def place(variable: Any, value: Any) -> Any:
     return 10 * (warp(value) - low) / (high - low) - 5
 
 
-def bbob(recipe: Made) -> Problem:
+def stretched_recipes(request: Request) -> list[Recipe]:
+    """They are in the `mixed` suite only when their numbers are asked for."""
+    (dimension,) = request.filter_dims([len(SPACE)])
+    return [
+        Made("mixed", f"f{number}", dimension, instance, _bbob)
+        for number in request.choose("function", list(map(str, FUNCTIONS)))
+        for instance in request.instances or DEFAULT_INSTANCES
+    ]
+
+
+def _bbob(recipe: Recipe) -> Problem:
     source = ioh.get_problem(int(recipe.family[1:]), recipe.instance, len(SPACE))
     # The optimum moves to the nearest whole numbers, so that every target can be reached.
     shift = np.zeros(len(SPACE))
@@ -55,7 +73,7 @@ def bbob(recipe: Made) -> Problem:
     return Problem("", objective, SPACE, optimum=source.optimum.y, unit=1.0, targets=BBOB_TARGETS)
 
 
-def mixint(function: int, recipe: Made) -> Problem:
+def mixint(function: int, recipe: Recipe) -> Problem:
     """COCO's, in which four variables in five are integers with 2 to 16 values."""
     import cocoex
 

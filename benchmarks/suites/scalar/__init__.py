@@ -10,6 +10,9 @@ from probeselect.benchmarks.suites.flaws import FLAWS
 from probeselect.benchmarks.suites.generated import MAX_DIMENSION, MIN_DIMENSION
 from probeselect.benchmarks.suites.generated.draft import Draw
 from probeselect.benchmarks.suites.generated.posing import posed
+from probeselect.benchmarks.suites.mixed import MAKERS
+from probeselect.benchmarks.suites.mixed.levelled import levelled
+from probeselect.benchmarks.suites.mixed.stretched import stretched_recipes
 from probeselect.benchmarks.suites.request import Request, problem_name, seeded
 from probeselect.benchmarks.suites.scalar.drafts import draft_of
 from probeselect.benchmarks.suites.scalar.spoiling import NOISES, roughened, with_noise
@@ -19,7 +22,7 @@ from probeselect.benchmarks.suites.tracks import track_targets
 FIRST_INSTANCES = {"test": 1, "tuning": 101, "training": 1001}
 # Most in few variables, where users' problems are.
 DIMS = (2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 8, 8, 10, 10, 12)
-TRACK_DIMS = {"wide": (16, 16, 18, 20, 20, 24, 30)}
+TRACK_DIMS = {"wide": (16, 16, 18, 20, 20, 24, 30), "mixed": (4, 5, 5, 6, 7, 8, 10)}
 TRACK_FLAWS = {"rough": FLAWS, "noisy": NOISES}
 BOXED_GUESSES = 0.25  # the share of guesses that come with a box which their source does not need
 BOX_SAMPLES = 48
@@ -59,6 +62,8 @@ class ScalarRecipe:
         return self.entry.family
 
     def build(self) -> Problem:
+        if self.track == "mixed":
+            return _mixed(self)
         problem, _ = clean(self)
         if not self.flaw:
             return problem
@@ -66,6 +71,14 @@ class ScalarRecipe:
         if self.track == "noisy":
             return with_noise(problem, self.flaw, draw)
         return roughened(problem, self.flaw, draw, varied=self.entry.share == "training")
+
+
+def _mixed(recipe: ScalarRecipe) -> Problem:
+    if recipe.entry.source == "mixed":
+        problem = MAKERS[recipe.entry.problem](recipe)
+    else:
+        problem = levelled(*clean(recipe), seeded(f"{recipe.name}/levels"))
+    return replace(problem, name=recipe.name, family=recipe.family, instance=recipe.instance)
 
 
 @lru_cache(KEPT)
@@ -103,10 +116,11 @@ def scalar_recipes(suite: str, request: Request) -> list[Recipe]:
     """`suite` is a track for its test share, or one with `-training` or `-tuning`."""
     track, _, share = suite.partition("-")
     share = share or "test"
-    if not all(MIN_DIMENSION <= d <= MAX_DIMENSION for d in request.dims):
-        raise ValueError(
-            f"{suite} has dims {MIN_DIMENSION} to {MAX_DIMENSION}, not {list(request.dims)}."
-        )
+    if suite == "mixed" and request.functions and all(map(str.isdigit, request.functions)):
+        return stretched_recipes(request)
+    least = min(TRACK_DIMS["mixed"]) if track == "mixed" else MIN_DIMENSION
+    if not all(least <= d <= MAX_DIMENSION for d in request.dims):
+        raise ValueError(f"{suite} has dims {least} to {MAX_DIMENSION}, not {list(request.dims)}.")
     slots = [
         (row, entry, copy)
         for row, entry in enumerate(entries())

@@ -13,13 +13,12 @@ from probeselect.benchmarks.suites.generated.posing import reduced
 from probeselect.benchmarks.suites.numbers import value_of
 from probeselect.benchmarks.suites.scalar.table import Entry
 from probeselect.benchmarks.suites.scalar.terrains import TERRAINS, terrain_draft
-from probeselect.benchmarks.suites.standard import MAX_INSTANCE
+from probeselect.benchmarks.suites.standard import unseen_instance
 from probeselect.benchmarks.suites.tracks.cases import references
 from probeselect.benchmarks.suites.tracks.posing import closed_bounds
 from probeselect.benchmarks.suites.tracks.sources import SOURCES
 from probeselect.benchmarks.suites.tracks.statement import Statement
 
-FIRST_BBOB_INSTANCE = 1001  # the lower ones stay unseen, for the published tables
 BBOB_SHIFT = 2.0  # of the box [-5, 5]: some functions have their optimum near its centre
 BBOB_MARGIN = 0.2  # the least room beside the optimum
 LEAST_KEPT = 0.5  # of each side of a stated box, which often has its optimum at the centre
@@ -49,7 +48,7 @@ def _generated(problem: str, draw: Draw, dimension: int) -> Draft:
 def _bbob(name: str, draw: Draw, dimension: int) -> Draft:
     import ioh
 
-    instance = draw.count(FIRST_BBOB_INSTANCE, MAX_INSTANCE)
+    instance = unseen_instance(draw.rng)
     if name == "manyaffine":
         source = ioh.problem.ManyAffine(instance, dimension)
     else:
