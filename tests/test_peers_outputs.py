@@ -1,6 +1,7 @@
 """The peers that take residuals and limits, and the table that they are published in."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -80,7 +81,8 @@ def test_a_peer_is_refused_a_problem_without_its_outputs():
 def test_stored_runs_of_peers_outlive_changes_to_the_solving_code(monkeypatch):
     def fingerprints():
         libraries.version_of.cache_clear()
-        return [peer.fingerprint for peer in competitors_of("slsqp,cobyqa,least-squares")]
+        installed = [name for name, peer in PEERS.items() if find_spec(peer.library)]
+        return {peer.name: peer.fingerprint for peer in competitors_of(installed)}
 
     with monkeypatch.context() as changed:
         changed.setattr(libraries, "product_fingerprint", lambda: "changed")

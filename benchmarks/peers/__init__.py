@@ -7,7 +7,17 @@ is allowed to: the tracker ends the run by raising when the budget is spent.
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from probeselect.benchmarks.peers import fits, limits, mixed, nevergrad, optuna, pycma, scipy
+from probeselect.benchmarks.peers import (
+    fits,
+    limits,
+    mixed,
+    nevergrad,
+    noisy,
+    optuna,
+    pycma,
+    scalar,
+    scipy,
+)
 from probeselect.benchmarks.problem import Trait
 from probeselect.benchmarks.recording.tracker import Play
 
@@ -35,7 +45,11 @@ PEERS = {
     "dual-annealing": Peer(scipy.annealing, "scipy", takes=["discrete"]),
     "slsqp": Peer(scipy.slsqp, "scipy"),
     "cobyla": Peer(limits.cobyla, "scipy", needs=["limits"]),
-    "cobyqa": Peer(limits.cobyqa, "scipy", needs=["limits"]),
+    "cobyqa": Peer(scalar.cobyqa, "scipy"),
+    "bobyqa": Peer(scalar.bobyqa, "nlopt"),
+    "biteopt": Peer(scalar.biteopt, "fcmaes", takes=["discrete"]),
+    "bads": Peer(noisy.bads, "pybads"),
+    "mean-cma": Peer(noisy.mean_cma, "cma", needs=["noisy"], plans=True),
     "dfo-ls": Peer(fits.dfo_ls, "dfols", needs=["residuals"]),
     "least-squares": Peer(fits.least_squares, "scipy", needs=["residuals"]),
     "constrained-de": Peer(

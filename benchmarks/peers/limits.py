@@ -14,21 +14,15 @@ BAND = 1e-8  # SciPy's COBYLA stalls short of the optimum on an equality, but no
 
 def limited_slsqp(tracker: Tracker, seed: int) -> None:
     f = Vector(tracker, seed)
-    _minimise(f, "SLSQP", eps=f.step, ftol=LEAST_GAIN, maxiter=MOST_CALLS)
+    minimise(f, "SLSQP", eps=f.step, ftol=LEAST_GAIN, maxiter=MOST_CALLS)
 
 
 def cobyla(tracker: Tracker, seed: int) -> None:
     f = Vector(tracker, seed)
-    _minimise(f, "COBYLA", rhobeg=FIRST_RADIUS, tol=f.last_radius, maxiter=MOST_CALLS)
+    minimise(f, "COBYLA", rhobeg=FIRST_RADIUS, tol=f.last_radius, maxiter=MOST_CALLS)
 
 
-def cobyqa(tracker: Tracker, seed: int) -> None:
-    f = Vector(tracker, seed)
-    radii = {"initial_tr_radius": FIRST_RADIUS, "final_tr_radius": f.last_radius}
-    _minimise(f, "COBYQA", **radii, maxfev=MOST_CALLS)
-
-
-def _minimise(f: Vector, method: str, **options: float) -> None:
+def minimise(f: Vector, method: str, **options: float) -> None:
     from scipy.optimize import minimize
 
     def search(numbers: Function, start: Array) -> Array:

@@ -4,11 +4,12 @@ That shows the changes that no digest of code can see: to a file, a program or t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from probeselect.benchmarks.problem import Array, Problem, Recipe
+from probeselect.benchmarks.problem import Array, Problem, Recipe, is_users
 from probeselect.benchmarks.recording.runs import fresh_copies, isolated
 from probeselect.benchmarks.recording.tracker import signature
 from probeselect.problem.values import ROUNDING
@@ -24,6 +25,11 @@ def confirm(recipe: Recipe, witnesses: Sequence[Array]) -> dict[str, Any]:
         problem = recipe.build()
         space, size = problem.space(), recipe.dimension
         distinct = np.unique(np.concatenate(witnesses), axis=0)
+        if "noisy" in problem.traits() and not is_users(recipe):
+            # Heavy tails pass any number of deviations, and the fingerprint has seen this noise.
+            assert problem.noiseless is not None
+            problem = replace(problem, objective=problem.noiseless, noiseless=None)
+            distinct = np.delete(distinct, [size, size + 1], axis=1)
         holds = all(
             _holds(problem, space.to_points(witness[None, :size])[0], witness[size:])
             for witness in distinct

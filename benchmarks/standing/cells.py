@@ -1,6 +1,6 @@
 """The problems, budgets and rivals of the published comparisons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from probeselect.benchmarks.suites.generated import HELD_OUT
@@ -12,12 +12,16 @@ STRONG, CHEAP = ("lq-cma", "bipop", "slsqp"), ("bipop", "slsqp")
 
 @dataclass(frozen=True)
 class Cells:
-    """A set of problems at several budgets, in evaluations a variable."""
+    """A set of problems at several budgets, in evaluations a variable.
+
+    A slow peer goes no further than its budget in `most`, and its score there stands for any more.
+    """
 
     label: str
     problems: dict[str, Any]
     budgets: tuple[int, ...]
     peers: tuple[str, ...] = PEERS
+    most: dict[str, int] = field(default_factory=dict)
 
 
 def _bbob(dimension: int, instances: int) -> dict[str, Any]:
@@ -42,5 +46,19 @@ OUTLYING = (
 TRACKS = (
     Cells("fits", {"suite": "fits"}, (5, 10, 25, 100), ("dfo-ls", "least-squares")),
     Cells("limits", {"suite": "limits"}, (5, 10, 25, 100), ("slsqp", "cobyla", "cobyqa")),
+    Cells(
+        "box",
+        {"suite": "box"},
+        (10, 25, 100),
+        ("biteopt", "bobyqa", "cobyqa", "bads"),
+        {"bads": 50},
+    ),
+    Cells(
+        "guess", {"suite": "guess"}, (10, 25, 100), ("bobyqa", "slsqp", "cobyqa"), {"cobyqa": 50}
+    ),
+    Cells("rough", {"suite": "rough"}, (25, 100), ("bobyqa", "cobyqa", "lq-cma")),
+    Cells("noisy", {"suite": "noisy"}, (50, 200), ("mean-cma", "bads"), {"bads": 100}),
+    Cells("mixed", {"suite": "mixed"}, (5, 10, 25), ("catcma", "optuna")),
+    Cells("wide", {"suite": "wide"}, (100, 1000), ("biteopt", "bipop")),
 )
 HELD_OUT_FAMILIES = {"suite": "generated", "functions": HELD_OUT, "dims": (3, 5, 10)}

@@ -1,5 +1,6 @@
 """The tables of the results page."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,28 +32,69 @@ def outlying(bench: Bench) -> str:
     return markdown([row for cells in OUTLYING for row in _peer_rows(bench, cells, (1,))])
 
 
-def tracks(bench: Bench, suffix: str = "") -> str:
-    """`suffix` names a share other than the test's, as in `fits-tuning`."""
+def tracks(
+    bench: Bench, suffix: str = "", names: Sequence[str] = (), ours: Sequence[str] = ("default",)
+) -> str:
+    """`suffix` names a share other than the test's, as in `fits-tuning`.
+
+    Without any of `ours`, the table holds every peer's scores.
+    """
     shares = [
         replace(cells, label=cells.label + suffix, problems={"suite": cells.label + suffix})
         for cells in TRACKS
+        if cells.label in names or not names
     ]
-    return markdown([row for cells in shares for row in _peer_rows(bench, cells, (1, 2))])
+    if not ours:
+        return markdown([row for cells in shares for row in _every_peer(bench, cells)])
+    return markdown([row for cells in shares for row in _peer_rows(bench, cells, (1, 2), ours)])
 
 
-def _peer_rows(bench: Bench, cells: Cells, multiples: tuple[int, ...]) -> list[dict[str, str]]:
-    ours = bench.scores(cells.problems, "default", cells.budgets)
-    allowed = [multiple * budget for multiple in multiples for budget in cells.budgets]
-    theirs = bench.scores(cells.problems, cells.peers, allowed)
+def _peer_scores(bench: Bench, cells: Cells, multiples: Sequence[int]) -> dict[int, pd.DataFrame]:
+    """By budget, a column for each peer. One that stopped short says so in its name."""
+    budgets = sorted({multiple * budget for multiple in multiples for budget in cells.budgets})
+    columns: dict[int, dict[str, pd.Series]] = {budget: {} for budget in budgets}
+    for peer in cells.peers:
+        allowed = [min(budget, cells.most.get(peer, budget)) for budget in budgets]
+        scores = bench.scores(cells.problems, [peer], allowed)
+        for budget, given in zip(budgets, allowed, strict=True):
+            name = peer if given == budget else f"{peer} at {given}d"
+            columns[budget][name] = scores[given, peer]
+    return {budget: pd.DataFrame(peers) for budget, peers in columns.items()}
+
+
+def _every_peer(bench: Bench, cells: Cells) -> list[dict[str, str]]:
+    theirs = _peer_scores(bench, cells, (1, 2))
+
+    def ranked(budget: int) -> str:
+        means = theirs[budget].mean().sort_values(ascending=False)
+        return ", ".join(f"{mean:.3f} {peer}" for peer, mean in means.items())
+
+    return [
+        {
+            "problems": cells.label,
+            "budget": f"{budget}d",
+            "peers": ranked(budget),
+            "peers, twice the budget": ranked(2 * budget),
+        }
+        for budget in cells.budgets
+    ]
+
+
+def _peer_rows(
+    bench: Bench, cells: Cells, multiples: Sequence[int], ours: Sequence[str] = ("default",)
+) -> list[dict[str, str]]:
+    """The leads are those of the first of `ours`."""
+    scores = bench.scores(cells.problems, ours, cells.budgets)
+    theirs = _peer_scores(bench, cells, multiples)
     rows = []
     for budget in cells.budgets:
-        own = ours[budget]["default"]
-        row = {"problems": cells.label, "budget": f"{budget}d", "default": f"{own.mean():.3f}"}
+        row = {"problems": cells.label, "budget": f"{budget}d"}
+        row |= {name: f"{scores[budget, name].mean():.3f}" for name in ours}
         for multiple, suffix in zip(multiples, ("", ", twice the budget"), strict=False):
             peers = theirs[multiple * budget]
             best = peers.mean().idxmax()
             row[f"best peer{suffix}"] = f"{peers[best].mean():.3f} {best}"
-            row[f"lead{suffix}"] = lead(own, peers[best])
+            row[f"lead{suffix}"] = lead(scores[budget, ours[0]], peers[best])
         rows.append(row)
     return rows
 

@@ -147,7 +147,8 @@ def stages(recipe: Recipe) -> Problem:
     """Each stage of a pipeline is skipped or run in one of some ways, with a setting when run."""
     rng, d = seeded(recipe.name), recipe.dimension
     shared = {f"s{i}": _numeric(rng) for i in range(d - 2 * (d // 3))}
-    space, parts = dict(shared), []
+    space: Point = dict(shared)
+    parts = []
     for i in range(d // 3):
         space[f"way{i}"] = way = _categorical(rng)
         costs = _costs(rng, way)

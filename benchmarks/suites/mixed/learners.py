@@ -1,4 +1,4 @@
-"""Tuning scikit-learn's models on its own small data sets. Each problem draws one of a few splits."""
+"""Tuning scikit-learn's models on its own small data sets. A problem is one of a few splits."""
 
 import json
 from collections.abc import Callable
