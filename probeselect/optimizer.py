@@ -6,9 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from probeselect.journal.entries import Ask
-from probeselect.journal.file import Journal
-from probeselect.journal.resuming import resume
+from probeselect.journal.checkpoint import Checkpoint
 from probeselect.options import (
     MAX_BUDGET,
     MAX_WORKERS,
@@ -21,7 +19,7 @@ from probeselect.options import (
 )
 from probeselect.problem.constraints.projection import feasibility
 from probeselect.problem.constraints.reading import read_constraints
-from probeselect.problem.evaluation import ADDED, Evaluation, evaluation_of
+from probeselect.problem.evaluation import ADDED, Evaluation, evaluation_of, failure
 from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task, read_selector
 from probeselect.results.result import Result
@@ -81,15 +79,12 @@ class Optimizer:
         warm = () if warm_start is None else read_warm_start(warm_start, space, limits, maximize)
         target, tol = read_target(target), read_tol(tol)
         task = Task(space, limits, chooser, maximize, target, noisy, warm, journal_name, tol)
-        self._journal = None if checkpoint is None else Journal(checkpoint)
-        try:
-            if self._journal:
-                self.run = resume(self._journal, task, seed, self.workers, total)
-            else:
-                self.run = Run(task, read_seed(seed), self.workers, total)
-        except BaseException:
-            self.close()
-            raise
+        self.checkpoint = None
+        if checkpoint is None:
+            self.run = Run(task, read_seed(seed), self.workers, total)
+        else:
+            self.checkpoint = Checkpoint(checkpoint, task, seed, self.workers, total)
+            self.run = self.checkpoint.run
         # Points that an earlier process handed out, and never got values for.
         self._orphans = self.run.ledger.unanswered()
         self._numbers: dict[bytes, list[int]] = {}
@@ -164,8 +159,8 @@ class Optimizer:
         ]
         self.run.goal.admit(*evaluations)
         try:
-            if self._journal and evaluations:
-                self._journal.write(*evaluations)
+            if self.checkpoint and evaluations:
+                self.checkpoint.record(*evaluations)
         finally:
             for evaluation in evaluations:
                 self.run.add(evaluation)
@@ -174,27 +169,26 @@ class Optimizer:
         """The run so far."""
         return self.run.result()
 
-    def close(self) -> None:
-        """Take any values that wait for earlier ones, sync the journal and let others open it."""
+    def close(self, reason: str = "") -> None:
+        """Take any values that wait for earlier ones, sync the journal and let others open it.
+
+        The journal notes the `reason` why a run that is not done has ended.
+        """
         try:
-            if hasattr(self, "run"):
-                self.run.release()
+            self.run.release()
         finally:
-            if self._journal:
-                self._journal.close()
+            if self.checkpoint:
+                self.checkpoint.close(reason)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self.close(f"Ended by {str(failure(error)).removesuffix(': ')}." if error else "")
 
     def _new_rows(self, limit: int, multiple: int) -> list[bytes]:
-        budget = self.run.budget
-        if self._journal and budget.left > 0:
-            self._journal.write(Ask(budget.total, limit, multiple, self._ordered))
-        first = budget.spent + 1
-        rows = self.run.ask(limit, multiple, self._ordered)
+        first = self.run.budget.spent + 1
+        rows = (self.checkpoint or self.run).ask(limit, multiple, self._ordered)
         for number, row in enumerate(rows, first):
             self._numbers.setdefault(row, []).append(number)
         return rows
@@ -262,7 +256,7 @@ class Optimizer:
         if len(waiting) > 1:
             self._numbers[row] = waiting[1:]
         try:
-            if self._journal:
-                self._journal.write(evaluation)
+            if self.checkpoint:
+                self.checkpoint.record(evaluation)
         finally:
             self.run.tell(evaluation)

@@ -130,6 +130,8 @@ def solve(
         catch=catch,
         journal_name=getattr(f, "journal_name", None),
     )
+    if optimizer.checkpoint:
+        optimizer.checkpoint.points_outlive = False
     try:
         with ExitStack() as stack, optimizer:
             watch = stack.enter_context(closing(Watch(optimizer, time_limit, callback, progress)))
@@ -143,6 +145,7 @@ def solve(
                 Driver(optimizer, evaluator, watch, asynchronous, objective.batch).run()
             else:
                 drive_in_sequence(optimizer, objective, watch)
+            optimizer.close(watch.reason)
     except BaseException as error:
         vars(error)["result"] = optimizer.result()
         raise

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.journal.entries import Contents
+from probeselect.journal.contents import Contents
 from probeselect.problem.constraints.projection import feasibility
 from probeselect.problem.constraints.reading import Constraints
 from probeselect.problem.evaluation import Evaluation, evaluation_of

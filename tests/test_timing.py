@@ -37,8 +37,8 @@ def test_the_entries_make_the_same_run():
 
 
 def test_sections_are_chosen_by_name(capsys):
-    main(["short", "scaling", "decision", "journal", "--shrink", "1000"])
-    assert capsys.readouterr().out.count("| not judged |") == 4
+    main(["short", "scaling", "decision", "journal", "resume", "--shrink", "1000"])
+    assert capsys.readouterr().out.count("| not judged |") == 6
     with pytest.raises(SystemExit):
         main(["jornal"])
     assert "did you mean 'journal'?" in capsys.readouterr().err

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from probeselect.benchmarks.timing import survey, targets
+from probeselect.benchmarks.timing import resuming, survey, targets
 from probeselect.benchmarks.timing.report import Report
 from probeselect.options import unknown
 
@@ -22,6 +22,8 @@ SECTIONS = {
     "start": targets.start_up,
     "decision": targets.decisions,
     "journal": targets.journal,
+    "resume": resuming.resume,
+    "resumed-score": resuming.score,
     "outputs": targets.outputs,
     "entries": survey.entries,
     "studies": survey.studies,

@@ -4,9 +4,8 @@ import json
 import math
 import zlib
 from array import array
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from pathlib import Path
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,13 @@ from probeselect.problem.outputs import VECTORS, Outputs
 
 FORMAT = "probeselect journal"
 VERSION = 2
-# Version 1 is version 2 without further outputs, and with only plain ranges for variables.
-READABLE = (1, 2)
-# This much of a file shows whether it is a journal, however long its first line is.
-GLANCE_BYTES = 4096
-_OPENING = f'{{"format":"{FORMAT}"'
-_CHECKSUM = ',"crc":"'
+# How the most common lines begin, so that they can be counted without being parsed.
+EVALUATION, ASK = b'{"n":', b'{"budget":'
+CHECKSUM = b',"crc":"'
+_ENDING = CHECKSUM + b'%08x"}'
+ENDING_BYTES = len(_ENDING % 0)
 _to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_from_json = json.JSONDecoder().raw_decode
 
 
 class Header(NamedTuple):
@@ -50,29 +49,51 @@ class Ask(NamedTuple):
     ordered: bool
 
 
-Entry = Start | Ask | Evaluation
+class Note(NamedTuple):
+    """Something that the run concluded. A replay needs none of them."""
+
+    kind: str
+    fields: dict[str, Any]
+
+
+Entry = Start | Ask | Evaluation | Note
 
 
 def encode(entry: Header | Entry) -> bytes:
     if isinstance(entry, Evaluation):
-        fields = {"n": entry.number, "solver": entry.source, "fun": _plain(entry.value)}
-        fields["x"] = _listed(entry.row)
-        if entry.asked:
-            fields["asked"] = _listed(entry.asked)
-        if entry.error:
-            fields["error"] = entry.error
-        if entry.outputs:
-            given = {name: getattr(entry.outputs, name) for name in (*VECTORS, "info")}
-            fields["outputs"] = {name: _plain(v) for name, v in given.items() if v is not None}
-    elif isinstance(entry, Header):
-        fields = {"format": FORMAT, "version": VERSION, **entry._asdict()}
-    else:
-        fields = entry._asdict()
-    body = _to_json(fields)[:-1]
-    return f"{body}{_ending(body)}\n".encode()
+        return _encode_evaluation(entry)
+    if isinstance(entry, Ask):
+        return _encode_ask(entry)
+    if isinstance(entry, Note):
+        return _line({"note": entry.kind, **_plain(entry.fields)})
+    opening = {"format": FORMAT, "version": VERSION} if isinstance(entry, Header) else {}
+    return _line(opening | entry._asdict())
 
 
-def _listed(row: bytes) -> list[Any]:
+@lru_cache(maxsize=16)
+def _encode_ask(ask: Ask) -> bytes:
+    return _line(ask._asdict())
+
+
+def _encode_evaluation(entry: Evaluation) -> bytes:
+    fields = {"n": entry.number, "solver": entry.source, "fun": _plain(entry.value)}
+    fields["x"] = listed(entry.row)
+    if entry.asked:
+        fields["asked"] = listed(entry.asked)
+    if entry.error:
+        fields["error"] = entry.error
+    if entry.outputs:
+        given = {name: getattr(entry.outputs, name) for name in (*VECTORS, "info")}
+        fields["outputs"] = {name: _plain(v) for name, v in given.items() if v is not None}
+    return _line(fields)
+
+
+def _line(fields: dict[str, Any]) -> bytes:
+    body = _to_json(fields)[:-1].encode()
+    return body + _ENDING % zlib.crc32(body) + b"\n"
+
+
+def listed(row: bytes) -> list[Any]:
     numbers = array("d", row).tolist()
     return [x if x == x else None for x in numbers] if math.isnan(sum(numbers)) else numbers
 
@@ -91,112 +112,31 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-class Contents:
-    """A journal's header, and its entries, which are read from the file each time.
-
-    `size` is how many of its bytes they take: a torn last line is left out. `start` is the last
-    `Start`, which has `before` entries above it.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.header: Header | None = None
-        self.size = self.before = 0
-        self.start: Start | None = None
-        for index, entry in enumerate(self.entries()):
-            if isinstance(entry, Start):
-                self.before, self.start = index, entry
-
-    def evaluations(self, stop: int | None = None) -> Iterator[Evaluation]:
-        # A line that stands twice, as after joining two copies of a file, is one evaluation.
-        seen: set[int] = set()
-        for entry in islice(self.entries(), stop):
-            if (
-                isinstance(entry, Evaluation)
-                and (key := hash((entry.number, entry.row))) not in seen
-            ):
-                seen.add(key)
-                yield entry
-
-    def entries(self) -> Iterator[Entry]:
-        path, header, size = self._path, None, 0
-        with path.open("rb") as file:
-            _check_opening(path, _text(file.read(GLANCE_BYTES)), torn=not file.read(1))
-            file.seek(0)
-            for number, line in enumerate(file, 1):
-                # Writing ends a line with its newline, so only a line without one can be torn.
-                text, torn = _text(line), not line.endswith(b"\n")
-                if text and header is None:
-                    self.header = header = _read_header(path, text, torn)
-                    if header is None:
-                        break
-                elif text and header:
-                    try:
-                        entry = _read_entry(_fields(text), len(header.variables))
-                    except (ValueError, KeyError, TypeError):
-                        if torn:
-                            break
-                        raise ValueError(
-                            f"line {number} of the journal {path} was damaged or edited, so it "
-                            "fails its checksum. Delete that line to carry on with all the other "
-                            "evaluations."
-                        ) from None
-                    yield entry
-                size += len(line)
-        self.size = size
+def is_sound(line: bytes) -> bool:
+    """Whether a line, without the space around it, ends with its checksum."""
+    return line[-ENDING_BYTES:] == _ENDING % zlib.crc32(line[:-ENDING_BYTES])
 
 
-def _text(line: bytes) -> str:
-    return line.decode("utf-8", "replace").lstrip("\ufeff").strip()
+def fields_of(line: bytes) -> dict[str, Any]:
+    fields: dict[str, Any] = _from_json(line.decode())[0]
+    return fields
 
 
-def _ending(body: str) -> str:
-    return f'{_CHECKSUM}{zlib.crc32(body.encode()):08x}"}}'
+def decode(line: bytes, dimension: int) -> Entry:
+    """A sound line. Keys that a later release has added are passed over."""
+    fields = fields_of(line)
+    if line.startswith(EVALUATION):
+        return _read_evaluation(fields, dimension)
+    if line.startswith(ASK):
+        return Ask(*(fields[name] for name in Ask._fields))
+    if "seed" in fields and "note" not in fields:
+        return Start(*(fields[name] for name in Start._fields))
+    return Note(fields.get("note", ""), fields)
 
 
-def _fields(text: str) -> dict[str, Any]:
-    body = text.rpartition(_CHECKSUM)[0]
-    if text != body + _ending(body):
-        raise ValueError("wrong checksum")
-    return dict(json.loads(body + "}"))
-
-
-def _check_opening(path: Path, text: str, torn: bool) -> None:
-    if not (text.startswith(_OPENING) or (torn and _OPENING.startswith(text))):
-        raise ValueError(
-            f"{path} does not begin as a probeselect journal does, in UTF-8, so it was left as it "
-            "is. Restore it if it was edited, or choose another path."
-        )
-
-
-def _read_header(path: Path, text: str, torn: bool) -> Header | None:
-    _check_opening(path, text, torn)
-    try:
-        fields = _fields(text)
-        version = fields["version"]
-        if version in READABLE:
-            return Header(*(fields[name] for name in Header._fields))
-    except (ValueError, KeyError):
-        # A torn header has no evaluations after it, but a file that lost its newlines has.
-        if torn and _CHECKSUM not in text[: -len(_ending(""))]:
-            return None
-        raise ValueError(
-            f"the first line of the journal {path} was damaged or edited, or its line breaks were "
-            "changed. Restore it, or copy that line from a new journal of the same problem."
-        ) from None
-    raise ValueError(
-        f"the journal {path} has format version {version}, and this release reads up to "
-        f"{VERSION}. Upgrade probeselect."
-    )
-
-
-def _read_entry(fields: dict[str, Any], dimension: int) -> Entry:
-    if "seed" in fields:
-        return Start(**fields)
-    if "limit" in fields:
-        return Ask(**fields)
-    row = _row(fields["x"], dimension)
-    asked = _row(fields["asked"], dimension) if "asked" in fields else b""
+def _read_evaluation(fields: dict[str, Any], dimension: int) -> Evaluation:
+    row = read_row(fields["x"], dimension)
+    asked = read_row(fields["asked"], dimension) if "asked" in fields else b""
     value, error = float(fields["fun"]), fields.get("error", "")
     outputs = None
     if (given := fields.get("outputs")) is not None:
@@ -205,7 +145,9 @@ def _read_entry(fields: dict[str, Any], dimension: int) -> Entry:
     return Evaluation(fields["n"], fields["solver"], value, row, error, outputs, asked)
 
 
-def _row(numbers: list[Any], dimension: int) -> bytes:
+def read_row(numbers: list[Any], dimension: int) -> bytes:
     if len(numbers) != dimension:
-        raise ValueError("wrong length")
-    return array("d", [math.nan if x is None else x for x in numbers]).tobytes()
+        raise ValueError(f"it has {len(numbers)} values for {dimension} variables")
+    if None in numbers:
+        numbers = [math.nan if x is None else x for x in numbers]
+    return array("d", numbers).tobytes()

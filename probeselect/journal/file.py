@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from probeselect.journal.entries import Contents, Entry, Header, encode
+from probeselect.journal.contents import Contents
+from probeselect.journal.entries import Entry, Header, encode
 from probeselect.solvers.libraries import library
 
 # A sync takes milliseconds, so cheap evaluations share one.
@@ -45,15 +46,20 @@ class Journal:
         self._size = contents.size
         return contents
 
-    def queue(self, entry: Header | Entry) -> None:
-        """Put a line in with the next `write`."""
-        self._unwritten += encode(entry)
+    @property
+    def is_begun(self) -> bool:
+        """Whether this process has written to it, and still may."""
+        return self._file is not None and not self._file.closed
+
+    def queue(self, *entries: Header | Entry) -> None:
+        """Put lines in with the next `write`."""
+        self._unwritten += b"".join(map(encode, entries))
 
     def write(self, *entries: Entry) -> None:
         """Hand lines to the operating system, and see that they reach the disk within a second."""
         if not self._lock.is_locked:
             raise ValueError(f"the journal {self.path} has been closed")
-        self._unwritten += b"".join(map(encode, entries))
+        self.queue(*entries)
         try:
             file = self._file or self._open()
             while self._unwritten:

@@ -1,39 +1,57 @@
-"""Carrying on from a journal: checking that it is this problem's, and replaying it."""
+"""Carrying on from a journal: checking that it is this problem's, and replaying or restoring it."""
 
 import math
 from collections.abc import Iterable
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 from probeselect.journal.entries import Ask, Entry, Header, Start
 from probeselect.journal.file import Journal
+from probeselect.journal.notes import on_axes
 from probeselect.options import read_seed
 from probeselect.problem.evaluation import ADDED, Evaluation
 from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
+from probeselect.run.memo import Memo
 from probeselect.run.run import Run
 
+# A replay costs as much as the solvers' own work did. Beyond this many evaluations that is more
+# than an exact continuation is worth.
+MOST_REPLAYED = 5000
 
-def resume(journal: Journal, task: Task, seed: int | None, width: int, budget: int) -> Run:
-    """The run where its journal left it, or a new one that the journal's evaluations warm-start."""
+
+def resume(
+    journal: Journal, task: Task, seed: int | None, width: int, budget: int
+) -> tuple[Run, Memo]:
+    """The run where its journal left it, replayed or else restored, and the journal's notes."""
     contents = journal.read()
     if contents is None or contents.header is None:
-        journal.queue(_describe(task))
-    elif difference := _difference(contents.header, task):
+        run = Run(task, read_seed(seed), width, budget)
+        journal.queue(_describe(task), Start(run.seed, width))
+        return run, Memo()
+    if difference := _difference(contents.header, task):
         raise ValueError(
             f"the journal {journal.path} is for another problem: {difference}. It was left as it "
             "is. Choose another checkpoint; warm_start can take this one's path."
         )
-    if contents and (start := contents.start):
+    if start := contents.start:
         seed = start.seed if seed is None else seed
-        if seed == start.seed:
-            run = Run(task, seed, start.workers, budget, contents.evaluations(contents.before))
-            if _replay(run, islice(contents.entries(), contents.before + 1, None)):
+        if seed == start.seed and contents.since_start <= MOST_REPLAYED:
+            earlier = contents.evaluations(contents.start_line)
+            run = _restore(task, start, budget, earlier, contents.memo_at_start)
+            if _replay(run, contents.calls()):
                 run.budget.total = budget + run.budget.added
-                return run
-    run = Run(task, read_seed(seed), width, budget, contents.evaluations() if contents else ())
-    journal.queue(Start(run.seed, width))
-    return run
+                return run, contents.memo
+    journal.queue(start := Start(read_seed(seed), width))
+    return _restore(task, start, budget, contents.evaluations(), contents.memo), contents.memo
+
+
+def _restore(
+    task: Task, start: Start, budget: int, earlier: Iterable[Evaluation], memo: Memo
+) -> Run:
+    if memo.rescaled:
+        task = replace(task, space=on_axes(task.space, memo))
+    return Run(task, start.seed, start.workers, budget, earlier, memo)
 
 
 def _replay(run: Run, entries: Iterable[Entry]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +24,12 @@ class Goal:
     """A feasible point beats any other, and then the lower loss wins.
 
     A loss is the value, turned round if it is to be maximised, plus any penalties; a failure's
-    is +inf. The first evaluation that succeeds fixes the `layout` of the outputs.
+    is +inf. The first evaluation that succeeds fixes the `layout` of the outputs. `learnt` is what
+    the penalties of an earlier run had learnt.
     """
 
-    def __init__(self, maximize: bool, target: float | None = None) -> None:
+    def __init__(self, maximize: bool, target: float | None = None, learnt: Any = None) -> None:
+        self._learnt = learnt or {}
         self.sign = -1.0 if maximize else 1.0
         self.target = -math.inf if target is None else self.sign * target
         self.layout: Layout | None = None
@@ -54,6 +57,7 @@ class Goal:
         self.layout, self.has_vectors = expected, any(expected)
         if expected.constraints or expected.equalities:
             self.penalties = Penalties(expected, self.row(first))
+            self.penalties.recall(self._learnt)
 
     def row(self, evaluation: Evaluation) -> Array:
         """Its value, turned round if need be, and its further outputs. All NaN for a failure."""

@@ -1,7 +1,7 @@
 """Constraints that come out of the objective: when they hold, and what breaking them costs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ CLOSE = 4
 CAUTION = 1.5
 # Weights and shortfalls stay finite, so that they can still be compared.
 LARGEST = 1e300
+_LEARNT = ("_sizes", "_weights", "_tolerances", "_prices", "_raised")
 
 
 class Penalties:
@@ -52,6 +53,17 @@ class Penalties:
         self._raised = np.zeros(self._count, dtype=bool)
         self._reviewed = False
         self.noise = np.zeros(self._count)
+
+    def learnt(self) -> dict[str, Any]:
+        return {name.lstrip("_"): getattr(self, name) for name in _LEARNT}
+
+    def recall(self, learnt: Mapping[str, Any]) -> None:
+        """Take up what `learnt` gave, as arrays or as lists."""
+        given = [learnt.get(name.lstrip("_"), ()) for name in _LEARNT]
+        if all(np.shape(numbers) == (self._count,) for numbers in given):
+            for name, numbers in zip(_LEARNT, given, strict=True):
+                setattr(self, name, np.array(numbers, dtype=getattr(self, name).dtype))
+            self._reviewed = True
 
     def cautious(self, rows: Array, caution: float = 1.0) -> Array:
         """Rows with the inequalities tightened by the noise."""

@@ -15,6 +15,7 @@ from probeselect.run.measuring.record import Measured, Measuring
 from probeselect.run.pool import Pool
 from probeselect.solvers import Region, Signals
 from probeselect.solvers.protocol import Array, Samples
+from probeselect.solvers.restarting import Restarting
 from probeselect.solvers.traits import profile_of
 
 
@@ -55,6 +56,7 @@ class Conductor:
         self._profiles = {name: profile_of(lanes[0].solver) for name, lanes in self._lanes.items()}
         self._outcomes: list[Outcome] = []
         self._tallies: dict[str, Tally] = {}
+        self._recalled: set[str] = set()
         self._open: dict[Lane, _OpenTurn] = {}
         self._main: _OpenTurn | None = None
         self._last_main: Lane | None = None
@@ -129,6 +131,28 @@ class Conductor:
         for turn in self._open.values():
             turn.inherits = True
 
+    def searches(self) -> dict[str, int]:
+        """How many each solver has begun. Populations grow with that."""
+        counts = {
+            name: getattr(lanes[0].solver, "searches", 0) for name, lanes in self._lanes.items()
+        }
+        return {name: count if isinstance(count, int) else 0 for name, count in counts.items()}
+
+    @np.errstate(all="ignore")
+    def recall(self, turns: list[tuple[Outcome, int]], searches: dict[str, int]) -> None:
+        """Take up an earlier run's turns, each with when it ended, and its counts of searches."""
+        for outcome, ended_at in turns:
+            self._count(outcome)
+            self._tallies[outcome.solver] = replace(
+                self._tallies[outcome.solver], ended_at=ended_at
+            )
+            self._outcomes.append(outcome)
+        for name, (lane, *_) in self._lanes.items():
+            if isinstance(lane.solver, Restarting) and lane.solver.restarts:
+                # Its last search is lost, and so is made again.
+                lane.solver.searches = max(searches.get(name, 0) - 1, 0)
+        self._recalled = set(self._tallies)
+
     def restart(self) -> None:
         """The losses have been redefined, so searches that compare them begin again."""
         self.warm = True
@@ -156,7 +180,9 @@ class Conductor:
                 length = math.inf
         if lane in self._open:
             self._end(self._open[lane])
-        inherits = self.selector.shares or (self.warm and lane.name not in self._tallies)
+        first = lane.name in self._recalled or lane.name not in self._tallies
+        self._recalled.discard(lane.name)
+        inherits = self.selector.shares or (self.warm and first)
         self._main = self._open[lane] = _OpenTurn(lane, length, inherits, self.pool)
         self._last_main = lane
 

@@ -20,6 +20,7 @@ from probeselect.run.answer.repeats import Repeats
 from probeselect.run.known import Complete, Exhausted
 from probeselect.run.ledger import Ledger
 from probeselect.run.measuring.record import Measuring
+from probeselect.run.memo import Memo, recall
 from probeselect.run.search import Search
 from probeselect.run.stopping import Stopping
 
@@ -27,14 +28,21 @@ from probeselect.run.stopping import Stopping
 class Run:
     """Its course depends on its arguments and on the calls that it gets, and on nothing else.
 
-    `earlier` evaluations count against the budget and join the history.
+    `earlier` evaluations count against the budget and join the history. The `memo` is that of the
+    run that made them.
     """
 
     def __init__(
-        self, task: Task, seed: int, width: int, budget: int, earlier: Iterable[Evaluation] = ()
+        self,
+        task: Task,
+        seed: int,
+        width: int,
+        budget: int,
+        earlier: Iterable[Evaluation] = (),
+        memo: Memo | None = None,
     ) -> None:
         self.task, self.seed = task, seed
-        self.goal = Goal(task.maximize, task.target)
+        self.goal = Goal(task.maximize, task.target, memo and memo.penalties)
         self.ledger = Ledger(budget)
         self.budget = self.ledger.budget
         self.referee = Referee(
@@ -49,7 +57,14 @@ class Run:
         self._exhausted = ""
         self._added: list[Evaluation] = []
         kept = self.goal.best_last(self._adopt(earlier))
+        # With the same streams, new searches would only retrace the earlier ones.
+        seed += self.count << 64
         self.search = Search(task, seed, width, self.goal, self.ledger, kept, self._measuring)
+        if memo and kept:
+            recall(memo, self.search, self.goal, History(self._recorder), self._recorder.outputs)
+            self.referee.recall(memo.leader)
+        # Points that the earlier run left out, for which no solver waits.
+        self._strays = {self.ledger.hand_out(*out) for out in memo.out.values()} if memo else set()
         checks = task.noisy is not False and len(task.space.free)
         self._repeats = Repeats(self.referee, self.budget, self.search.estimate) if checks else None
         self._reviews = 0
@@ -233,11 +248,14 @@ class Run:
     def _take(self, evaluation: Evaluation) -> None:
         self._record(evaluation, self.search.space)
         self._measuring.count(evaluation.value)
-        if evaluation.asked and evaluation.source == REPEAT:
+        if stray := evaluation.number in self._strays:
+            self.referee.adopt(evaluation)
+            self._added.append(evaluation)
+        elif evaluation.asked and evaluation.source == REPEAT:
             take_moved_repeat(self.referee, evaluation)
         else:
             self.referee.take(evaluation)
-        if evaluation.source != REPEAT:
+        if evaluation.source != REPEAT and not stray:
             self.search.tell(evaluation)
         if self.referee.has_errors or self._reviews != self.search.reviews:
             self._heed()

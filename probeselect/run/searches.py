@@ -1,6 +1,7 @@
 """Where searches ended, and which of them were independent of each other."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -57,6 +58,14 @@ class Searches:
             if lane.sharing and lane.between_generations and lane.sharing.stalled:
                 self._end(trail, Signals(*lane.sharing.signals()), nfev)
                 lane.trail = Trail(lane.next_offset)
+
+    def recall(self, ends: Sequence[SearchEnd]) -> None:
+        """Take up an earlier run's. Its best point is taken to be of its best end's lineage."""
+        ranked = sorted(ends, key=lambda end: (not end.feasible, self._goal.sign * end.value))
+        self.ends = tuple(sorted(ranked[:KEPT_ENDS], key=lambda end: end.nfev))
+        self.lineages = {end.lineage for end in ends}
+        self._latest = max(self.lineages, default=FIRST)
+        self._leader.lineage = ranked[0].lineage if ranked else FIRST
 
     def _placed(self, lane: Lane, batch: Batch, best: tuple[Array, float], start: Array) -> Trail:
         """The lane's trail, at its first values or once another search has found a better point."""

@@ -161,6 +161,12 @@ class Referee:
             self._rivals = [trial] if len(trial.repeats) or not self.leader else self._rivals
         self.take(evaluation)
 
+    def recall(self, leader: bytes) -> None:
+        """After `adopt`: the row that won the last of those contests."""
+        if self.noisy and (trial := self.trials.get(leader)) and trial.repeats:
+            self._rivals = [trial]
+            self._choose()
+
     def rank_again(self, evaluations: Iterable[Evaluation]) -> None:
         """The goal has changed."""
         if self.best and not self.noisy:
