@@ -7,6 +7,7 @@ from importlib import import_module
 
 VERBS = {
     "solve": "minimise a BBOB problem, a Python function or an external program",
+    "show": "print the state of a run from its journal, or write it as a page",
     "benchmark": "compare selectors, single solvers and peers on a suite",
     "train": "train a selector from fresh runs",
     "paper": "reproduce the study that the method comes from",

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -108,6 +109,11 @@ def _folders(kept: Kept, result: Result) -> list[str]:
         more = f" and {len(kept.failed) - 1} more beside it" if len(kept.failed) > 1 else ""
         lines.append(f"folders of failures: {kept.failed[0]}{more}")
     return lines
+
+
+def write_stdout(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def write_history(result: Result, path: Path) -> None:

@@ -18,7 +18,7 @@ from probeselect.cli.objective import (
     add_objective_options,
     read_objective,
 )
-from probeselect.cli.output import as_json, as_text, write_history
+from probeselect.cli.output import as_json, as_text, write_history, write_stdout
 from probeselect.cli.program.folders import Folders
 from probeselect.cli.program.program import GaveUp, Program
 from probeselect.cli.terminal import stdout_to_stderr, stopping_on_signals
@@ -87,9 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.history is not None:
             write_history(result, arguments.history)
     finally:
-        text = (as_json if arguments.json else as_text)(result, subject.optimum, kept)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        write_stdout((as_json if arguments.json else as_text)(result, subject.optimum, kept))
     return status
 
 

@@ -32,6 +32,8 @@ class Evaluation(NamedTuple):
     @property
     def size(self) -> int:
         """About how many bytes it takes."""
+        if self.outputs is None:
+            return OVERHEAD_BYTES + len(self.row)
         parts = [getattr(self.outputs, name, None) for name in VECTORS]
         parts += self.outputs.info.values() if self.outputs and self.outputs.info else ()
         sizes = (getattr(part, "nbytes", 0) or sys.getsizeof(part) for part in parts)

@@ -1,0 +1,1 @@
+"""A run as one page of HTML, with no script and no other file."""
