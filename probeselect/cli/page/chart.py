@@ -10,8 +10,8 @@ from probeselect.cli.page.scales import Scale
 LEFT, RIGHT, TOP, BOTTOM, INSET = 74, 14, 16, 24, 6
 # Ticks lie at least this many pixels apart.
 X_SPACING, Y_SPACING = 62, 30
-# Dots are merged on an ever coarser grid until a layer has no more than this.
-MOST_DOTS = 2500
+# Dots are merged on an ever coarser grid until a layer has this many square pixels for each.
+AREA_OF_DOT = 40
 
 
 class Layer(NamedTuple):
@@ -41,7 +41,7 @@ class Chart:
         while True:
             cells = pixels[0] // grain * self.height + pixels[1] // grain
             kept = np.unique(cells, return_index=True)[1]
-            if len(kept) <= MOST_DOTS:
+            if len(kept) * AREA_OF_DOT <= self.width * self.height:
                 break
             grain += 1
         pairs = zip(*(each[kept].tolist() for each in pixels), strict=True)

@@ -17,8 +17,8 @@ from probeselect.results.display import by_name, printable
 
 MOST = {
     "panels": 24,
-    "variables": 200,
-    "constraints": 100,
+    "variables": 50,
+    "constraints": 40,
     "correlations": 16,
     "stints": 200,
     "optima": 12,

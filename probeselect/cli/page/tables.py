@@ -110,17 +110,17 @@ def _place(variable: Variable, value: Any) -> float | None:
 def constraints(result: Result) -> list[ConstraintRow]:
     """Those that are missed come first, and then the active ones."""
     rows, active = [], set(result.active)
-    for field, kind in (("constraints", "constraint"), ("equalities", "equality")):
+    for field, equal in (("constraints", False), ("equalities", True)):
         if (values := getattr(result.outputs, field, None)) is None:
             continue
         vectors: list[Any] = [getattr(outputs, field, None) for outputs in result.history.outputs]
         alike = [vector for vector in vectors if np.shape(vector) == values.shape]
         shares = np.mean(np.array(alike or [values]) <= 0, axis=0).tolist()
         for index, value in enumerate(values.tolist()):
-            name = f"{kind} {index}"
-            state = "active" if name in active or kind == "equality" else "slack"
-            missed = not result.success and (value if kind == "equality" else value > 0)
-            met = f"{shares[index]:.0%}" if kind == "constraint" else ""
+            name = f"outputs.{field}[{index}]"
+            state = "active" if name in active or equal else "slack"
+            missed = not result.success and (value if equal else value > 0)
+            met = "" if equal else f"{shares[index]:.0%}"
             rows.append(ConstraintRow(name, value, "missed" if missed else state, met))
     return sorted(rows, key=lambda row: ("missed", "active", "slack").index(row.state))
 
