@@ -3,6 +3,8 @@
 import math
 from abc import abstractmethod
 
+import numpy as np
+
 from probeselect.solvers.protocol import Array, Findings
 from probeselect.solvers.restarting import DOOMED, FLAT, Restarting, reach, rounded_shape
 
@@ -16,16 +18,21 @@ LARGEST_INHERITED_RATIO = 1e4
 
 
 class Local(Restarting):
-    """Descends from the best point if another solver found it, or else from a screened start."""
+    """Descends from the best point if another solver found it, or else from a screened start.
+
+    Until a descent has been set up, `earlier` holds the points and values that it may build on.
+    """
 
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         self.starts: Array | None = None
+        self.earlier = self._nothing() if findings is None else (findings.points, findings.values)
         if lead and findings is not None:
             shape = rounded_shape(findings.shape, LARGEST_INHERITED_RATIO)
             step = FIRST_RADIUS * reach(self.best_point)
             if shape is not None:
                 step = min(max(findings.stride, LEAST_RADIUS * step), step)
             self._descend_from(self.best_point, self.best_value, shape, step)
+            self.earlier = self._nothing()
         else:
             self.starts = self._starting_points()
 
@@ -46,9 +53,19 @@ class Local(Restarting):
         elif self.search_value == math.inf:
             self.stalled = True
         else:
-            self.starts = None
-            step = FIRST_RADIUS * reach(self.search_point)
-            self._descend_from(self.search_point, self.search_value, None, step)
+            self._screen(self.asked, values)
+            self._end_screening()
+
+    def _screen(self, points: Array, values: Array) -> None:
+        self.earlier = np.concatenate([self.earlier[0], points]), np.append(self.earlier[1], values)
+
+    def _end_screening(self) -> None:
+        self.starts, step = None, FIRST_RADIUS * reach(self.search_point)
+        self._descend_from(self.search_point, self.search_value, None, step)
+        self.earlier = self._nothing()
+
+    def _nothing(self) -> tuple[Array, Array]:
+        return np.empty((0, self.region.dimension)), np.empty(0)
 
     def _is_negligible(self, gain: float) -> bool:
         """Whether a gain is rounding or noise, or too slow to catch up with the best value."""

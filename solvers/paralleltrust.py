@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probeselect.solvers.local import FIRST_RADIUS
+from probeselect.solvers.numerics.opening import axis_ends
 from probeselect.solvers.protocol import HORIZON, Array, Findings, Region, Samples
-from probeselect.solvers.restarting import BREAKDOWN, reach
-from probeselect.solvers.trust import SHRINK, TrustRegion
+from probeselect.solvers.restarting import BREAKDOWN
+from probeselect.solvers.trust import TrustRegion
 
 # Each step has at most this many companions a variable: enough for a fresh gradient.
 COMPANIONS = 1.5
@@ -74,9 +74,9 @@ class ParallelTrustRegion(TrustRegion):
     def _descend_from(self, point: Array, value: float, shape: Array | None, step: float) -> None:
         super()._descend_from(point, value, shape, step)
         d = len(point)
-        self._queue = deque(self.next)
+        self._queue = deque()
         self._step_number = self._judged_at = self._proposed
-        self._step_due = self._failed = False
+        self._step_due, self._failed = not self.unexplored, False
         self._anchor, self._companions = point, 0
         self._directions: list[Array] = []
         if self.region.width > 1:
@@ -84,25 +84,26 @@ class ParallelTrustRegion(TrustRegion):
 
     def _take(self, number: int, ticket: _Ticket, value: float) -> None:
         if self.starts is not None:
+            self._screen(ticket.point[None], np.array([value]))
             self._unscreened -= 1
             if 2 * self._unscreened <= len(self.starts) and self.search_value < math.inf:
-                self.starts, step = None, FIRST_RADIUS * reach(self.search_point)
-                self._descend_from(self.search_point, self.search_value, None, step)
+                self._end_screening()
             self.stalled = not self._unscreened and self.starts is not None
             return
-        self._remember(ticket.point[None], np.array([value]))
+        self.near.add(ticket.point, value)
         self._step_due |= number >= self._step_number
         # A step from before the last verdict on the radius says nothing of the present one.
         if number >= self._judged_at and not math.isnan(ticket.origin):
             self._judged_at = self._proposed
             self._failed = self._judge(ticket.origin - value, ticket.expected)
-            if value == math.inf:
-                self._resize(SHRINK**2)
 
     def _next_ticket(self) -> _Ticket | None:
         waits = any(ticket.search == self.searches for ticket in self._out.values())
         if self.starts is None:
-            ready = len(self.values) > self.region.dimension and self._step_due
+            while self.unexplored:
+                axis = self.frame[:, self.unexplored.pop(0)]
+                self._queue.extend(axis_ends(self.region, self.search_point, axis))
+            ready = len(self.near.values) > self.region.dimension and self._step_due
             if ready or not (waits or self._queue):
                 return self._step()
             if not self._queue and self._companions < COMPANIONS * self.region.dimension:
@@ -113,13 +114,13 @@ class ParallelTrustRegion(TrustRegion):
 
     def _step(self) -> _Ticket | None:
         try:
-            self._watch(self._plan(self._failed))
+            point = self._plan(self._failed)
         except BREAKDOWN:
             self.stalled = True
-        if self.stalled or not np.abs(self.next).max() < HORIZON:
+        if self.stalled or not np.abs(point).max() < HORIZON:
             self.stalled = True
             return None
-        point = self.region.clip(self.next[0])
+        point = self.region.clip(point)
         self._step_number, self._step_due, self._failed = self._proposed, False, False
         self._anchor, self._companions = point if self.expected else self.search_point, 0
         if self.expected and self.length > FULL:

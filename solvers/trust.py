@@ -5,30 +5,39 @@ from collections import deque
 
 import numpy as np
 
-from probeselect.solvers.local import Local
-from probeselect.solvers.numerics.interpolation import Model, eigen, interpolate
-from probeselect.solvers.numerics.newton import newton_step, trust_shift
-from probeselect.solvers.protocol import Array
+from probeselect.solvers.local import FIRST_RADIUS, Local
+from probeselect.solvers.numerics.ellipsoid import Ellipsoid
+from probeselect.solvers.numerics.interpolation import eigen, inverted, row_squares
+from probeselect.solvers.numerics.neighbourhood import Neighbourhood
+from probeselect.solvers.numerics.opening import axis_ends, uncovered
+from probeselect.solvers.protocol import Array, Findings
 from probeselect.solvers.restarting import EPSILON, reach
 from probeselect.solvers.traits import Profile
 
-# The model keeps twice the points that a quadratic needs, as far as time allows.
-SURPLUS = 2
-MOST_POINTS = 120
-# A step that gains this share of what was expected widens the region; below POOR, it has failed.
-GOOD, POOR = 0.7, 0.1
+# A step that gains this share of what was expected widens the region. Below POOR it has failed,
+# and below AWFUL no doubt about the gradient excuses it.
+GOOD, POOR, AWFUL = 0.7, 0.1, -5.0
 GROW, SHRINK = 1.8, 0.68
 # A step below this share of the radius is more likely a wrong gradient than the minimum.
 SHORT = 0.3
-# Below this certainty, a failure is blamed on the gradient and not on the radius, for at most
-# this many failures a variable.
-DOUBT = 3.0
-EXCUSES = 1.5
+# Below this certainty, a failure is blamed on the gradient, for at most this many failures a
+# variable. One such failure a variable shrinks the region by EASE.
+DOUBT, EXCUSES, EASE = 3.0, 1.5, 0.45
+# The length of a probe in radii: longer ones meet higher terms, and shorter ones tell little.
+PROBE = 0.75
 # At each step the region goes this share of the way to the shape of the model's contours. The
 # slope counts as some curvature on every axis, which keeps it round where f is nearly linear.
 ADAPTATION = 0.22
 ROUNDING = 0.5
 LONGEST_AXIS, SHORTEST_AXIS = 0.5, 1e-14
+# Its model still holds at another solver's better point within this many radii.
+REACH = 4.0
+# It takes over as wide as the known points lie, but no narrower than this share of the usual.
+NARROWEST = 0.1
+# Better optima often lie near good ones, so this share of the restarts hop from the best point.
+HOPS, HOP = 0.5, 0.2
+# A model with its minimum in sight is not wrong by this factor about what is left to gain.
+SURPRISE = 100.0
 
 
 class TrustRegion(Local):
@@ -38,53 +47,79 @@ class TrustRegion(Local):
     ill-conditioned objective is as easy as a round one. A step takes time cubic in the dimension.
     """
 
-    # Above 20 variables a step takes milliseconds. The first needs two points a variable.
+    # Above 20 variables a step takes milliseconds. The first needs up to two points a variable.
     profile = Profile(copes=frozenset({"parallel", "rough"}), largest=20, setup=2.5)
 
+    next: Array | None
+    spare: Array | None  # the other end of the axis that is being explored
+
+    def inherit(self, findings: Findings) -> None:
+        searches, overtaken = self.searches, findings.best_value < self.best_value
+        super().inherit(findings)
+        if self.searches == searches and self.starts is None:
+            if overtaken:
+                self._note(findings.best_point, findings.best_value)
+                self.near.add(findings.best_point, findings.best_value)
+                self.next, self.spare, self.expected = None, None, 0.0
+            self.near.absorb(findings.points, findings.values, self.frame)
+
+    def _can_reach(self, point: Array) -> bool:
+        if self.starts is not None:
+            return False
+        step = np.linalg.lstsq(self.frame, point - self.search_point)[0]
+        return bool(step @ step < REACH**2)
+
+    def _starting_points(self) -> Array:
+        points = super()._starting_points()
+        if self.best_value == math.inf or self.rng.random() > HOPS:
+            return points
+        hops = HOP * reach(self.best_point) * self.rng.standard_normal(points.shape)
+        return self.best_point + hops
+
     def _descend_from(self, point: Array, value: float, shape: Array | None, step: float) -> None:
-        d = len(point)
+        d, (points, values) = len(point), self.earlier
+        if len(values) > 2 * d:
+            spacing = math.sqrt(np.sort(row_squares(points - point))[2 * d])
+            step = max(min(spacing, max(step, FIRST_RADIUS * reach(point))), NARROWEST * step)
         self.frame = step * (np.eye(d) if shape is None else shape)
         self.hessian = np.zeros((d, d))
-        self.points, self.values = point[None], np.array([value])
-        self.capacity = max(min(SURPLUS * d * (d + 3) // 2, MOST_POINTS), 2 * d) + 2
-        ends = self.region.clip(point + np.stack([self.frame.T, -self.frame.T]))
-        room = np.linalg.norm(ends - point, axis=2, keepdims=True)
-        # Where a bound blocks one end of an axis, both points go on the other side.
-        self.next = np.where(room < SHORT * room[::-1], (point + ends[::-1]) / 2, ends).reshape(
-            -1, d
-        )
+        self.near = near = Neighbourhood(point, value)
+        near.absorb(points, values, self.frame)
+        # Points on a plateau have yet to show any slope.
+        sloping = near.points[near.values > value] - point
+        self.unexplored = uncovered(sloping @ np.linalg.pinv(self.frame).T)
+        self.next = self.spare = None
         self.expected = 0.0  # the gain that the model promised; none for a point that only probes
-        self.length = 1.0
-        self.unit = 0.0
-        self.fit = 0.5
+        self.length, self.ratio, self.fit = 1.0, 1.0, 0.5
         self.misses = 0
         self.trail: deque[float] = deque(maxlen=3 * d + 10)
 
     def _next_points(self) -> Array:
-        return self.next
+        if self.next is None and self.unexplored:
+            axis = self.frame[:, self.unexplored.pop(0)]
+            self.next, self.spare = axis_ends(self.region, self.search_point, axis)
+        if self.next is None:
+            self.next = self._plan(failed=False)
+        return self.next[None]
 
     def _advance(self, values: Array) -> None:
-        gain = self.values.min() - values.min()
-        self._remember(self.asked, values)
-        if len(self.values) < 2 or not self.unit:
-            self.stalled = True
-            return
-        failed = self._judge(gain, self.expected)
-        if values.max() == np.inf:
-            self._resize(SHRINK**2)
-        self._watch(self._plan(failed))
-
-    def _remember(self, points: Array, values: Array) -> None:
-        finite = values < np.inf
-        self.points = np.concatenate([self.points, points[finite]])
-        self.values = np.concatenate([self.values, values[finite]])
-        self.unit = self.unit or float(np.abs(self.values).max())
+        value, spare = float(values[0]), self.spare
+        gain = self.near.values.min() - value
+        self.near.add(self.asked[0], value)
+        self.next = self.spare = None
+        # An axis that leads downhill moves the centre, and needs no second point.
+        if spare is not None and not gain > 0:
+            self.next = spare
+        elif not self.unexplored:
+            self.next = self._plan(self._judge(gain, self.expected))
 
     def _judge(self, gain: float, expected: float) -> bool:
-        """Resize the region after a step that gained enough. Returns whether it failed."""
+        """Resize the region after a step that gained enough, or crashed. Returns if it failed."""
+        if gain == -math.inf:
+            self._resize(SHRINK**2)
         if not expected:
             return False
-        ratio = gain / self.unit / expected
+        self.ratio = ratio = gain / self.near.unit / expected
         self.fit += (min(max(ratio, 0), 1) - self.fit) / 10
         failed = bool(ratio <= POOR)
         self.misses = 0 if ratio > GOOD else self.misses + failed
@@ -92,101 +127,55 @@ class TrustRegion(Local):
             self._resize(max((GROW if ratio > GOOD else 1) * self.length, SHRINK))
         return failed
 
-    def _watch(self, variation: float) -> None:
-        self.trail.append(self.search_value)
-        if len(self.trail) == self.trail.maxlen:
-            # A tenth of what the model varies over the region is a generous guess at what is left.
-            hope = max(self.trail[0] - self.search_value, variation * self.unit / 10)
-            self.stalled |= self._is_negligible(hope)
-
     def _resize(self, factor: float) -> None:
         self.frame = self.frame * factor
         self.hessian = self.hessian * factor**2
 
-    def _fit(self, centre: Array, inverse: Array) -> Model:
-        steps = (self.points - centre) @ inverse.T
-        changes = (self.values - self.search_value) / self.unit
-        squares = np.einsum("ij,ij->i", steps, steps)
-        others = squares > 0
-        if len(squares) > self.capacity:
-            kept = np.ones(len(squares), dtype=bool)
-            kept[(-squares).argsort(kind="stable")[: -self.capacity]] = False
-            self.points, self.values = self.points[kept], self.values[kept]
-            others &= kept
-        used = others.nonzero()[0]
-        if not len(used):
-            raise np.linalg.LinAlgError("all points coincide")
-        return interpolate(steps.take(used, axis=0), changes[used], self.hessian)
-
-    def _plan(self, failed: bool) -> float:
-        """Choose the next point and reshape the region. Returns how much the model varies in it."""
-        centre, inverse = self.search_point, np.asarray(np.linalg.inv(self.frame), dtype=float)
-        model = self._fit(centre, inverse)
+    def _plan(self, failed: bool) -> Array:
+        """The next point. This also reshapes the region, and sees whether the descent is over."""
+        centre, inverse = self.search_point, inverted(self.frame)
+        model = self.near.model(centre, self.frame, inverse, self.hessian, self.noise)
         bends, axes = eigen(model.hessian)
-        frame, inverse, slopes = self.frame @ axes, axes.T @ inverse, model.gradient @ axes
+        space = Ellipsoid(self.region, centre, self.frame @ axes, axes.T @ inverse)
+        slopes, curvatures, d = model.gradient @ axes, np.abs(bends), len(bends)
         steepness = math.sqrt(slopes @ slopes)
-        curvatures = np.abs(bends)
-        variation = steepness + float(curvatures.sum()) / len(bends)
+        variation = steepness + float(curvatures.sum()) / d
         if not 0 < variation < math.inf:
             raise np.linalg.LinAlgError("the model is flat or not finite")
 
-        doubtful = model.certainty < DOUBT and self.misses <= EXCUSES * len(centre)
-        radius = SHRINK * max(self.length, SHRINK) if failed and not doubtful else 1.0
-        move = self._best_move(centre, frame, inverse, slopes, bends, radius)
-        self.length = math.sqrt(move @ move) / radius
-        probed, self.expected = not self.expected, -float(slopes @ move + bends @ move**2 / 2)
-        useless = not self.expected > EPSILON * abs(self.search_value / self.unit)
+        doubtful = model.certainty < DOUBT and self.misses <= EXCUSES * d
+        radius = SHRINK * max(self.length, SHRINK) if failed else 1.0
+        if failed and doubtful:
+            radius = SHRINK if self.ratio < AWFUL else EASE ** (1 / d)
+        move = space.best_move(slopes, bends, radius)
+        self.length, probed = math.sqrt(move @ move) / radius, not self.expected
+        self.expected = model.flattening.real_gain(-float(move @ (slopes + bends * move / 2)))
+        self._watch(variation, sure=not (failed or doubtful or probed) and self.length < SHRINK)
+        useless = not self.expected > EPSILON * abs(self.search_value / self.near.unit)
         if useless or (doubtful and (failed or (self.length < SHORT and not probed))):
             radius *= 1.0 if doubtful else SHORT
-            move, shortfall = self._probe(centre, frame, inverse, radius * model.blind_spot @ axes)
-            radius *= SHRINK if shortfall else 1.0
+            move, share = space.either_way(PROBE * radius * model.blind_spot() @ axes)
+            radius *= 1.0 if share > SHORT else SHRINK
             self.expected = 0.0
-        self.next = (centre + frame @ move)[None]
-        self.misses = 0 if radius < 1 else self.misses
+        self.misses = 0 if radius < 1 and not doubtful else self.misses
 
-        costs = np.log(curvatures + ROUNDING * steepness + math.sqrt(EPSILON) * variation)
-        stretch = radius * np.exp(ADAPTATION / 2 * (costs.sum() / len(costs) - costs))
-        lengths = np.sqrt(np.einsum("ij,ij->j", frame, frame)) / reach(centre)
+        costs = np.log(curvatures + (ROUNDING * steepness + math.sqrt(EPSILON) * variation))
+        stretch = radius * np.exp(ADAPTATION / 2 * (costs.sum() / d - costs))
+        lengths = np.sqrt(row_squares(space.frame.T)) / reach(centre)
         stretch = np.minimum(stretch, LONGEST_AXIS / lengths)
-        self.frame, self.hessian = frame * stretch, np.diag(bends * stretch**2)
-        self.stalled = bool(lengths.max() < SHORTEST_AXIS)
-        return variation
+        self.frame, self.hessian = space.frame * stretch, np.diag(bends * stretch * stretch)
+        self.stalled |= bool(lengths.max() < SHORTEST_AXIS)
+        return np.asarray(centre + space.frame @ move)
 
-    def _best_move(
-        self,
-        centre: Array,
-        frame: Array,
-        inverse: Array,
-        slopes: Array,
-        bends: Array,
-        radius: float,
-    ) -> Array:
-        """The model's minimum within the radius and the bounds, along the frame's axes."""
-        shift = trust_shift(bends, slopes, radius)
-        move = -slopes / (bends + shift)
-        goal = centre + frame @ move
-        if (self.region.clip(goal) == goal).all():
-            return move
-        convex = np.abs(bends) + EPSILON * np.abs(slopes).max()
-        # Bounds shorten the step, so the shift is eased until it about fills the radius again.
-        for _ in range(3):
-            factor = frame / np.sqrt(convex + shift)
-            move = inverse @ newton_step(self.region, centre, slopes @ inverse, factor)
-            share = math.sqrt(move @ move) / radius
-            if share > SHRINK or shift < convex.min() / 10:
-                break
-            shift *= share
-        return move
-
-    def _probe(
-        self, centre: Array, frame: Array, inverse: Array, move: Array
-    ) -> tuple[Array, bool]:
-        """A move or its opposite as the bounds allow, and whether they leave too little of it."""
-        ends = self.region.clip(centre + np.outer([1, -1], frame @ move))
-        moves = (ends - centre) @ inverse.T
-        shares = np.abs(moves @ move) / (move @ move)
-        side = int(shares[0] < SHRINK * shares[1])
-        return moves[side], not shares[side] > SHORT
+    def _watch(self, variation: float, sure: bool) -> None:
+        """Stall if too little is left to gain. A model that is `sure` has its minimum in sight."""
+        unit, behind = self.near.unit, self.search_value - self.best_value
+        self.stalled = bool(sure and 0 < SURPRISE * self.expected * unit < behind)
+        self.trail.append(self.search_value)
+        if len(self.trail) == self.trail.maxlen:
+            # A tenth of what the model varies over the region is a generous guess at what is left.
+            hope = max(self.trail[0] - self.search_value, variation * unit / 10)
+            self.stalled |= self._is_negligible(hope)
 
     def _local_shape(self) -> Array | None:
         return self.frame

@@ -7,6 +7,7 @@ from scipy.optimize import lsq_linear, rosen
 from probeselect import solve
 from probeselect.solvers import BUILT_IN, SOLVERS, Findings, Profile, Region, Signals
 from probeselect.solvers.contract import ContractError, check_solver
+from probeselect.solvers.numerics.flattening import Flattening
 from probeselect.solvers.numerics.interpolation import interpolate
 from probeselect.solvers.numerics.newton import newton_step, trust_shift
 from probeselect.solvers.numerics.surrogate import fit_quadratic
@@ -220,7 +221,7 @@ def test_both_models_recover_a_quadratic(seed):
     steps, root, gradient = rng.normal(size=(40, 3)), rng.normal(size=(3, 3)), rng.normal(size=3)
     hessian = root @ root.T + np.eye(3)
     values = steps @ gradient + np.einsum("ij,jk,ik->i", steps, hessian, steps) / 2
-    model = interpolate(steps, values, np.zeros((3, 3)))
+    model = interpolate(steps, values, np.zeros((3, 3)), np.eye(3), flattening=Flattening())
     np.testing.assert_allclose(model.hessian, hessian, atol=0.01 * hessian.max())
     np.testing.assert_allclose(model.gradient, gradient, atol=0.01 * hessian.max())
     order = values.argsort()
