@@ -90,8 +90,7 @@ class Progress:
     `traits` say what the run is like, and `eligible` holds the solvers that suit it, each with the
     traits that it needs or copes with. `busy` names the solver of each turn that is open and waits
     for values. If there are any, the next turn runs beside them, and joins `tallies` but not
-    `outcomes`. `measured` has each of `MEASURES`, or NaN while it is unknown. It is worked out when
-    first read, so take `dict(measured)` to keep it beyond the turn.
+    `outcomes`. `measured` has each of `MEASURES`, or NaN while it is unknown.
     """
 
     dimension: int

@@ -122,6 +122,8 @@ class _Exercise:
             self._pause(generation)
             if shares and generation in TURNS:
                 self._solver.inherit(self._findings(generation))
+            if hasattr(self._solver, "heed") and generation in TURNS:
+                self._solver.heed(self._unit * 1e-6, self._unit)
             points = self._propose() if streams else self._checked(self._solver.ask(), least=1)
             self._pause(generation)
             if streams:

@@ -15,10 +15,16 @@ SMALLEST_POPULATION = 5
 LARGEST_GROWTH = 64
 # One flat generation may be chance on a plateau; several in a row are not.
 FLAT_GENERATIONS = 3
+# A median this few errors above the best value leaves nothing to rank. Under 2, since values that
+# are rounded lie two errors apart.
+DROWNED = 1.5
 
 
 class Generational(Restarting):
     """Evaluates a population at a time: of the given size, or `crowd` times the usual one."""
+
+    # A failure only ranks last, which costs less than a retry.
+    minds_failures = False
 
     def __init__(
         self,
@@ -68,6 +74,7 @@ class Generational(Restarting):
         low, typical = np.sort(values)[[0, len(values) // 2]].tolist()
         behind = self.search_value - self.best_value
         settled = is_flat(low, typical) or typical - self.search_value < DOOMED * behind
+        settled = settled or typical - low < DROWNED * self.noise
         self.settled_generations = self.settled_generations + 1 if settled else 0
         self.stalled = self.settled_generations >= FLAT_GENERATIONS
         self.typical.append(typical)

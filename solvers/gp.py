@@ -48,6 +48,7 @@ class GaussianSearch(Streaming):
     ) -> None:
         self.region, self._rng, self._precision = region, rng, precision
         self.estimate: Array | None = None
+        self._noise = 0.0
         self._out: dict[int, Array] = {}
         self._proposed = self._blind_until = self._restarts = 0
         self._record = self._left = math.inf
@@ -87,6 +88,9 @@ class GaussianSearch(Streaming):
             if plain[index] < value:
                 self._add(samples.points[[index]], plain[[index]])
 
+    def heed(self, noise: float, best_value: float) -> None:
+        self._noise = self._fitter.noise = noise
+
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self._record - self._precision * self._descent
         self._record, self._left = min(self._record, findings.best_value), findings.left
@@ -94,8 +98,7 @@ class GaussianSearch(Streaming):
         if ended or not (self._proposed or len(self._values)):
             self._begin()
         self._restarts += ended
-        if findings.noise:
-            self._fitter.expect_noise()
+        self.heed(findings.noise, findings.best_value)
         if overtaken or (ended and self._restarts % 2 == 0):
             self._failures = 0
             self._adopt(findings)
@@ -118,7 +121,7 @@ class GaussianSearch(Streaming):
         d, first = self.region.dimension, not self._proposed
         self._points, self._values = np.empty((0, d)), np.empty(0)
         self._design = np.empty((0, d))
-        self._fitter = Fitter(d)
+        self._fitter = Fitter(d, self._noise)
         self._outlook: Outlook | None = None
         self._typical: float | None = None
         self._first, self._failures = self._proposed, 0

@@ -26,6 +26,9 @@ class SurrogateCMAES(CMAES):
     In many variables it is plain CMA-ES.
     """
 
+    # The points that it evaluates are the most promising, and few.
+    minds_failures = True
+
     @property
     def _plain(self) -> bool:
         return self.region.dimension > LARGEST_SURROGATE

@@ -53,6 +53,7 @@ class MixedCMAES(Streaming):
     """
 
     profile = Profile(needs=frozenset({"integer"}), largest=300)
+    minds_failures = False
 
     _queue: Array
 
@@ -61,6 +62,7 @@ class MixedCMAES(Streaming):
     ) -> None:
         self.region, self._rng, self._precision = region, rng, precision
         self.estimate: Array | None = None
+        self._noise = 0.0
         self._out: dict[int, Array] = {}
         self._proposed = self._restarts = 0
         self._record = self._opening = self._failures = math.inf
@@ -93,6 +95,9 @@ class MixedCMAES(Streaming):
         if len(self._arrived) >= self._size:
             self._end_generation()
 
+    def heed(self, noise: float, best_value: float) -> None:
+        self._noise = self._fitter.noise = noise
+
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self._record - self._precision * self._descent
         self._record = min(self._record, findings.best_value)
@@ -100,8 +105,7 @@ class MixedCMAES(Streaming):
             self._take_over(findings)
         elif self.stalled:
             self._restart()
-        if findings.noise:
-            self._fitter.expect_noise()
+        self.heed(findings.noise, findings.best_value)
 
     def shape(self) -> None:
         return None
@@ -130,7 +134,7 @@ class MixedCMAES(Streaming):
         self._points = self._queue = self._spared = np.empty((0, d))
         self._values, self._centre = np.empty(0), centre
         self._arrived: list[tuple[Array, Array, float]] = []
-        self._fitter = Fitter(d)
+        self._fitter = Fitter(d, self._noise)
         self._first, self._failures, self._opening = self._proposed, 0, math.inf
 
     def _restart(self) -> None:

@@ -97,6 +97,9 @@ class OutputTrustRegion(Streaming):
                 self.starts.append((value, point, row))
                 self.known.append((point[None], row[None]))
 
+    def heed(self, noise: float, best_value: float) -> None:
+        self.noise = noise
+
     def inherit(self, findings: Findings) -> None:
         # A descent that knew of no noise has shrunk its region in vain.
         misled = findings.noise > 0 == self.noise

@@ -71,6 +71,9 @@ class Restarting(ABC):
             return self._noise
         return self._noise * min(1.0, abs(self.search_value) / self._noise_at)
 
+    def heed(self, noise: float, best_value: float) -> None:
+        self._noise, self._noise_at = noise, abs(best_value) if best_value < math.inf else 0.0
+
     def ask(self) -> Array:
         if self.stalled and (self.restarts or not self.searches):
             self._start(None, lead=False)
@@ -104,7 +107,7 @@ class Restarting(ABC):
         overtaken = findings.best_value < self.best_value
         self.best_point, self.best_value = findings.best_point, findings.best_value
         self.basins = findings.basins
-        self._noise, self._noise_at = findings.noise, abs(findings.best_value)
+        self.heed(findings.noise, findings.best_value)
         lead = overtaken and self.follows_best
         if self.stalled or (lead and not self._can_reach(findings.best_point)):
             self._start(findings, lead)

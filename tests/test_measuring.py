@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.optimize import LinearConstraint, NonlinearConstraint, rosen
 
-from probeselect import Optimizer
+from probeselect import Integer, Optimizer, solve
 from probeselect.models.selector import MEASURES
 from probeselect.run.measuring.landscape import landscape
+from probeselect.solvers import SOLVERS, Region
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -133,3 +135,83 @@ def test_any_points_and_losses_give_measures_in_range(data, count, d):
     for name, value in found.items():
         least = -1 if name in ("funnel", "skew") else 0
         assert math.isnan(value) or least <= value <= 1, name
+
+
+@pytest.mark.parametrize(
+    ("f", "words"),
+    [
+        (separable, "is close to a quadratic and is a sum over its variables."),
+        (coupled, "is close to a quadratic."),
+        (lambda x: separable(x) // 30, "has plateaus."),
+        (lambda x: coupled(x) if chance(x) > 0.1 else math.nan, "failed, at isolated points."),
+    ],
+)
+def test_explain_says_what_is_out_of_the_ordinary(f, words):
+    assert words in driven(f, 160).result().explain()
+
+
+def test_explain_is_silent_on_an_ordinary_objective():
+    assert "objective" not in driven(rosen, 160).result().explain()
+
+
+def test_a_result_keeps_the_measures_of_its_moment():
+    results = []
+    driven(coupled, 80, lambda optimizer: results.append((optimizer.result(), measured(optimizer))))
+    for result, found in results:
+        np.testing.assert_equal(dict(result.measured), found)
+
+
+def printed(f):
+    return lambda x: float(f"{20 + f(x):.5e}")
+
+
+def jittery(f):
+    return lambda x: (20 + f(x)) * (1 + 1e-5 * chance(x))
+
+
+@pytest.mark.parametrize("flawed", [printed, jittery])
+def test_a_named_solver_sets_its_differences_by_the_errors(flawed):
+    result = solve(flawed(rosen), 500, [(-2, 3)] * 4, x0=[2] * 4, solver="bfgs", seed=1)
+    assert rosen(result.x) < 1e-2
+
+
+@pytest.mark.parametrize(("flawed", "remark"), [(printed, "6 digits"), (jittery, "jitter")])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bounds": [Integer(-5, 5), *BOX[1:]]},
+        {"bounds": BOX, "constraints": NonlinearConstraint(lambda x: x @ x, 0, 4)},
+        {"bounds": BOX, "constraints": LinearConstraint([[1, 2, 3, 4]], 1, 1)},
+    ],
+)
+def test_errors_are_measured_among_integers_and_constraints(flawed, remark, options):
+    assert remark in solve(flawed(coupled), 30, solver="cma", seed=1, **options).roughness
+    assert not solve(coupled, 30, solver="cma", seed=1, **options).roughness
+
+
+def test_round_values_at_round_points_are_not_taken_for_rounded_ones():
+    optimizer = driven(lambda x: (x - 1) @ (x - 1), 8, x0=[0] * 4, solver="trust", noisy=False)
+    assert len(set(optimizer.result().history.fun)) >= 3
+    assert not optimizer.run.search.conductor.traits
+
+
+def test_jitter_is_measured_again_where_it_falls_faster_than_the_values():
+    def f(x):
+        return 1e3 + separable(x) * (1 + 1e-3 * chance(x))
+
+    early, late = (driven(f, count).run.referee.loss_noise for count in (40, 600))
+    assert 0 < late < early / 100
+
+
+def test_a_population_stops_once_its_values_drown_in_the_errors():
+    def evaluations(error):
+        solver, count = SOLVERS["cma"](Region.cube(3), np.random.default_rng(0)), 0
+        solver.heed(error, 1.0)
+        while not (count and solver.stalled):
+            points = solver.ask()
+            solver.tell(1 + (points**2).sum(axis=1))
+            count += len(points)
+        assert solver.best_value - 1 < max(10 * error, 1e-12)
+        return count
+
+    assert evaluations(1e-3) < evaluations(1e-8) < evaluations(0.0)

@@ -1,6 +1,8 @@
 """A run in a few plain lines."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
@@ -10,6 +12,12 @@ from probeselect.results.history import History
 
 # Longer runs show their first and last changes of solver.
 SHOWN_CHOICES = 6
+# A measure between these says too little to be told.
+LOW, HIGH = 0.4, 0.7
+# A misfit or a coupling below this is as good as none.
+SLIGHT = 1e-3
+# Narrow valleys leave a few hills between points that are not quite in line.
+RUGGED = 0.25
 
 
 def course(history: History, decisions: list[Decision]) -> list[str]:
@@ -27,6 +35,27 @@ def course(history: History, decisions: list[Decision]) -> list[str]:
     lines += choices
     if len(sources):
         lines.append(f"In all: {_counts(sources.tolist())}.")
+    return lines
+
+
+def nature(measured: Mapping[str, float]) -> list[str]:
+    """What is known of the objective and is out of the ordinary."""
+    known = defaultdict(lambda: math.nan, measured)
+    lines = []
+    if 0 < known["failures"] < 1:
+        where = ", at isolated points" if known["isolation"] > HIGH else ""
+        where = ", in a region of their own" if known["isolation"] < LOW else where
+        share = "Under 1%" if known["failures"] < 0.01 else f"{min(known['failures'], 0.99):.0%}"
+        lines.append(f"{share} of the evaluations failed{where}.")
+    flat = known["ties"] > LOW
+    signs = {
+        "has plateaus": flat,
+        "is close to a quadratic": known["wide_misfit"] < SLIGHT and not flat,
+        "is rugged": known["hills"] > RUGGED and known["wide_misfit"] > HIGH and not known["noise"],
+        "is a sum over its variables": known["coupling"] < SLIGHT and not flat,
+    }
+    if shown := [text for text, holds in signs.items() if holds]:
+        lines.append(f"As far as it was sampled, the objective {' and '.join(shown)}.")
     return lines
 
 

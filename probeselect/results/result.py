@@ -1,5 +1,6 @@
 """What a run returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from probeselect.problem.outputs import Outputs
 from probeselect.results.decision import Decision
 from probeselect.results.display import Brief, as_html, as_lines
-from probeselect.results.explanation import course, origin
+from probeselect.results.explanation import course, nature, origin
 from probeselect.results.history import History, violation
 from probeselect.results.verdict.optima import Optimum
 from probeselect.results.verdict.verdict import Verdict
@@ -46,6 +47,8 @@ class Result:
         Whether higher values were sought.
     outputs
         The `Outputs` at `x`, if the objective gives any. Under noise they are means.
+    measured
+        What the run has measured of the objective, by the names in `models.selector.MEASURES`.
     roughness
         A sentence on rounding or repeatable jitter in the values, if there is any.
     idle
@@ -66,6 +69,7 @@ class Result:
     maximize: bool = False
     outputs: Outputs | None = None
     roughness: str = ""
+    measured: Mapping[str, float] = field(default_factory=dict, compare=False)
     idle: float | None = None
     verdict: Verdict | None = field(default=None, compare=False)
 
@@ -118,7 +122,7 @@ class Result:
     def explain(self) -> str:
         """A few plain lines on what was probed, what was chosen, and on what evidence."""
         lines = [*course(self.history, self.decisions), *filter(None, [self.roughness])]
-        lines += [*self._best(), self.message]
+        lines += [*nature(self.measured), *self._best(), self.message]
         if (self.idle or 0) > NOTABLY_IDLE:
             lines.append(
                 f"Workers sat idle for {self.idle:.0%} of the time, waiting for slower ones: "

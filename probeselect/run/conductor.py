@@ -3,7 +3,6 @@
 import math
 from array import array
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from probeselect.models.selector import Outcome, Progress, Selector, Tally
 from probeselect.results.decision import Decision
 from probeselect.run.lane import Batch, Lane, new_lane, stream
 from probeselect.run.ledger import Budget
-from probeselect.run.measuring.record import Measured, Measuring
+from probeselect.run.measuring.record import Measuring
 from probeselect.run.pool import Pool
 from probeselect.solvers import Region, Signals
 from probeselect.solvers.protocol import Array, Samples
@@ -79,7 +78,7 @@ class Conductor:
             self.traits,
             eligible,
             [lane.name for lane in self._open] if self._main else (),
-            Measured(partial(self._measuring.read, self.pool)),
+            self._measuring.read(self.pool),
         )
 
     def estimate(self) -> Array:
@@ -209,6 +208,8 @@ class Conductor:
                 self._end(turn)
                 return None
             turn.inherits = False
+            if self.noise != lane.noise:
+                lane.heed(self.noise, self.pool.best_value)
         if not self.selector.shares:
             limit = int(min(limit, turn.length - turn.handed))
         batch = lane.take(limit, wanted) if limit else None

@@ -38,6 +38,10 @@ class Batch:
     def __post_init__(self) -> None:
         self.places = self.points
 
+    @property
+    def minds_failures(self) -> bool:
+        return self.lane is not None and getattr(self.lane.solver, "minds_failures", True)
+
     def relocate(self, indices: list[int], places: Array) -> None:
         """These were evaluated at other places than asked, which a solver may want to know."""
         repairs = self.points[indices] - self.places[indices]
@@ -54,6 +58,7 @@ class Lane:
     def __init__(self, name: str, solver: Any, dimension: int) -> None:
         self.name, self.solver, self._dimension = name, solver, dimension
         self.sharing = solver if isinstance(solver, SharingSolver) else None
+        self.noise = 0.0
         self._points = self._values = np.empty(0)
         self._handed = self._received = 0
         self.trail = Trail()
@@ -66,6 +71,12 @@ class Lane:
     @property
     def between_generations(self) -> bool:
         return self._received == len(self._points)
+
+    def heed(self, noise: float, best_value: float) -> None:
+        """Pass on the error in values near the best, to a solver that takes it."""
+        self.noise = noise
+        if hasattr(self.solver, "heed"):
+            self.solver.heed(noise, best_value)
 
     def take(self, limit: int, wanted: int) -> Batch | None:
         """Up to `limit` points for `wanted` free workers, or None while it waits for values."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probeselect.problem.goal import KEPT_BYTES
+from probeselect.run.measuring.overview import Ends, Overview
 from probeselect.solvers import Findings, Region
 from probeselect.solvers.numerics.averaging import better_centre, noise_window
 from probeselect.solvers.protocol import Array, Samples
@@ -19,9 +20,6 @@ KEPT_POINTS = 1000
 KEPT_BASINS = 50
 # Few points may miss a direction, so each gets this share of their spread.
 SHAPE_FLOOR = 0.01
-# An overview has this many of the first points and of the latest: enough for a quadratic in ten
-# variables, and few enough to compare each with each.
-FIRST_POINTS, LATEST_POINTS = 40, 80
 
 
 class _Part(NamedTuple):
@@ -45,8 +43,7 @@ class Pool:
         self._joined = np.empty((0, region.dimension)), np.empty(0)
         self._unjoined = 0
         self._warm_shape: Array | None = None
-        self._first = self._joined
-        self._added = 0
+        self._ends = Ends()
 
     def add(self, points: Array, values: Array, samples: Samples | None) -> None:
         winner = values.argmin()
@@ -54,13 +51,7 @@ class Pool:
             self.best_point, self.best_value = points[winner], float(values[winner])
             self._best_sample = samples and _rows(samples, [int(winner)])
         self._parts.append(_Part(points, values, samples))
-        if (missing := FIRST_POINTS - self._added) > 0:
-            first_points, first_values = self._first
-            self._first = (
-                np.vstack([first_points, points[:missing]]),
-                np.append(first_values, values[:missing]),
-            )
-        self._added += len(values)
+        self._ends.add(points, values)
         self._count += len(values)
         self._unjoined += 1
         room = min(KEPT_POINTS, KEPT_BYTES // samples.outputs[0].nbytes) if samples else KEPT_POINTS
@@ -72,8 +63,7 @@ class Pool:
         samples = self.samples()
         self._parts.clear()
         self.basins.clear()
-        self._count, self._added, self.best_value = 0, 0, math.inf
-        self._first = self._first[0][:0], self._first[1][:0]
+        self._count, self.best_value, self._ends = 0, math.inf, Ends()
         if samples:
             values = losses(samples.outputs)
             self.add(samples.points, values, samples._replace(values=values))
@@ -95,17 +85,8 @@ class Pool:
         points, values = (recent[-window:] for recent in self._recent())
         return better_centre(self._region, points, values) if len(values) else self.best_point
 
-    def overview(self) -> tuple[Array, Array]:
-        """The first points, which lie far apart, the best and the latest, with their losses."""
-        points, values = self._recent()
-        start = len(values) - min(len(values), LATEST_POINTS, max(self._added - FIRST_POINTS, 0))
-        parts = [self._first, (points[start:], values[start:])]
-        if all(self.best_value < part[1].min(initial=math.inf) for part in parts):
-            parts.insert(1, (self.best_point[None], np.array([self.best_value])))
-        points, values = (np.concatenate([part[i] for part in parts]) for i in range(2))
-        if self._region.lattice and len(points):
-            points = np.where(self._region.active(points), self._region.snap(points), 0.0)
-        return points, values
+    def overview(self) -> Overview:
+        return self._ends.overview(self._region, self.best_point, self.best_value)
 
     def samples(self) -> Samples | None:
         """The latest evaluations, and the best one, if they have more to tell than their losses."""

@@ -17,6 +17,7 @@ from probeselect.results.verdict.verdict import Verdict
 from probeselect.run.answer.moved import take_moved_repeat
 from probeselect.run.answer.referee import REPEAT, Referee
 from probeselect.run.answer.repeats import Repeats
+from probeselect.run.beside import Beside
 from probeselect.run.known import Complete, Exhausted
 from probeselect.run.ledger import Ledger
 from probeselect.run.measuring.record import Measuring
@@ -45,9 +46,8 @@ class Run:
         self.goal = Goal(task.maximize, task.target, memo and memo.penalties)
         self.ledger = Ledger(budget)
         self.budget = self.ledger.budget
-        self.referee = Referee(
-            self.goal, bool(task.noisy), not task.traits & {"integer", "constrained"}
-        )
+        beside = Beside(task.space)
+        self.referee = Referee(self.goal, bool(task.noisy), beside)
         self._recorder = HistoryRecorder(task.space)
         self._complete = False
         self._late = LateEvaluations()
@@ -59,7 +59,9 @@ class Run:
         kept = self.goal.best_last(self._adopt(earlier))
         # With the same streams, new searches would only retrace the earlier ones.
         seed += self.count << 64
-        self.search = Search(task, seed, width, self.goal, self.ledger, kept, self._measuring)
+        self.search = Search(
+            task, seed, width, self.goal, self.ledger, kept, self._measuring, beside
+        )
         if memo and kept:
             recall(memo, self.search, self.goal, History(self._recorder), self._recorder.outputs)
             self.referee.recall(memo.leader)
@@ -145,6 +147,7 @@ class Run:
         """Take one that was made elsewhere, which the goal has admitted. It costs no budget."""
         self.budget.add()
         self._recorder.add(evaluation)
+        self._measuring.count(evaluation)
         self.referee.take(evaluation)
         self._added.append(evaluation)
 
@@ -181,6 +184,7 @@ class Run:
             maximize=self.task.maximize,
             outputs=answer.outputs if answer else None,
             roughness=roughness.describe() if roughness and not self.referee.noisy else "",
+            measured=self._measuring.read(self.search.conductor.pool),
         )
 
     def _verdict(self) -> Verdict | None:
@@ -222,7 +226,7 @@ class Run:
             else:
                 self.budget.spent += 1
             self._record(evaluation, self.task.space)
-            self._measuring.count(evaluation.value)
+            self._measuring.count(evaluation)
             self.referee.adopt(evaluation._replace(number=self.count))
             yield evaluation
 
@@ -247,7 +251,7 @@ class Run:
 
     def _take(self, evaluation: Evaluation) -> None:
         self._record(evaluation, self.search.space)
-        self._measuring.count(evaluation.value)
+        self._measuring.count(evaluation)
         if stray := evaluation.number in self._strays:
             self.referee.adopt(evaluation)
             self._added.append(evaluation)

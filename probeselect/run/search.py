@@ -13,6 +13,7 @@ from probeselect.problem.penalties import Penalties
 from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.problem.values import ROUNDING
+from probeselect.run.beside import Beside, places_of
 from probeselect.run.conductor import Conductor
 from probeselect.run.dispatch import Dispatch
 from probeselect.run.known import Complete, Exhausted
@@ -20,6 +21,7 @@ from probeselect.run.lane import Batch, stream
 from probeselect.run.ledger import Ledger
 from probeselect.run.measuring.record import Measuring
 from probeselect.run.repair import Repair
+from probeselect.run.retries import RETRY, Retries
 from probeselect.run.searches import Searches
 from probeselect.run.start.placing import place
 from probeselect.run.start.scout import SCOUT, Scout
@@ -55,8 +57,9 @@ class Search:
         ledger: Ledger,
         earlier: Sequence[Evaluation],
         measuring: Measuring,
+        beside: Beside,
     ) -> None:
-        self._measuring = measuring
+        self._measuring, self._beside = measuring, beside
         self._task, self._seed, self._goal, self._ledger = task, seed, goal, ledger
         self.searches = Searches(goal)
         self._warm = () if earlier else task.warm_start
@@ -76,7 +79,8 @@ class Search:
             self._opening = [Batch(region.start[None], SCALE)]
         traits = task.traits | ({"parallel"} if width > 1 else set())
         self._integer = "integer" in traits
-        self._dispatch = Dispatch(self._space, ledger, self._integer)
+        retries = Retries(beside, stream(seed, RETRY))
+        self._dispatch = Dispatch(self._space, ledger, self._integer, retries)
         self._settle(region, traits)
         self._patience = MOST_KNOWN
         self._review_at: float = region.dimension + 2
@@ -99,6 +103,8 @@ class Search:
             )
         if not self.region.dimension and self._ledger.budget.spent:
             raise Complete("Every variable is fixed, so there was one point to evaluate.")
+        if self._dispatch.due:
+            return self._dispatch.hand_out_retries(limit)
         if not self._ledger.budget.spent and self.conductor.selector.shares:
             # The first result shows what the objective gives, and so which solvers suit it.
             limit = min(limit, wanted)
@@ -167,7 +173,8 @@ class Search:
     def _settle(self, region: Region, traits: frozenset[str]) -> None:
         """Build all that depends on the coordinates and the start."""
         self.region = region
-        self._repair = self._projector and Repair(self._projector, region.start)
+        self._repair = Repair(self._projector, region.start) if self._projector else None
+        self._beside.enter(self._space, self._repair)
         # With every variable fixed no solver is asked, but they cannot be built on no variables.
         usable = region if region.dimension else Region.cube(1)
         selector, budget = self._task.selector, self._ledger.budget
@@ -215,8 +222,7 @@ class Search:
         return self._repair.inside if self._repair else self.conductor.pool.best_point
 
     def _coordinates(self, evaluations: Sequence[Evaluation]) -> Array:
-        rows = np.frombuffer(b"".join(evaluation.row for evaluation in evaluations))
-        return self._space.to_coordinates(rows.reshape(len(evaluations), -1))
+        return places_of(self._space, [evaluation.row for evaluation in evaluations])
 
     def _hand_out(self, batch: Batch) -> list[bytes]:
         rows = self._dispatch.hand_out(batch, self._space.to_rows(batch.places))
@@ -226,16 +232,26 @@ class Search:
 
     def _finish(self, batch: Batch) -> None:
         results = [batch.results[index] for index in range(len(batch.points))]
-        if moved := [index for index, result in enumerate(results) if result.asked]:
-            batch.relocate(moved, self._coordinates([results[index] for index in moved]))
-            # Short finite differences do not survive being moved.
-            self.conductor.notice(frozenset({"rough"}))
+        for index in (index for index, result in enumerate(results) if result.asked):
+            self._relocate(batch, index)
         if batch.source == WARM_START:
             self._inherit(self._confirmed(results[0]))
         elif batch.source == SCALE:
             self._join(results)
         else:
             self._deliver(batch, results)
+
+    def _relocate(self, batch: Batch, index: int) -> None:
+        result = batch.results[index]
+        place = self._coordinates([result])
+        if result.source == RETRY:
+            # Only the move itself is added, so that an angle stays in the turn that was proposed.
+            meant = batch.places[[index]]
+            place = meant + (place - self._space.to_coordinates(self._space.to_rows(meant)))
+        else:
+            # Short finite differences do not survive being moved.
+            self.conductor.notice(frozenset({"rough"}))
+        batch.relocate([index], place)
 
     def _deliver(self, batch: Batch, results: Sequence[Evaluation]) -> None:
         goal, conductor = self._goal, self.conductor

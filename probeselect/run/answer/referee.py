@@ -12,6 +12,7 @@ from probeselect.problem.outputs import as_row, layout_of
 from probeselect.problem.values import ROUNDING
 from probeselect.run.answer.roughness import Roughness
 from probeselect.run.answer.trial import Trial
+from probeselect.run.beside import Beside
 from probeselect.solvers.protocol import Array
 
 REPEAT = "repeat"
@@ -42,10 +43,10 @@ class Referee:
     samples that were the best in their time.
     """
 
-    def __init__(self, goal: Goal, declared: bool, continuous: bool) -> None:
+    def __init__(self, goal: Goal, declared: bool, beside: Beside) -> None:
         self._goal = goal
         # Between whole numbers there is nothing to nudge to, and values are often short.
-        self.roughness = Roughness() if continuous else None
+        self.roughness = Roughness(beside) if beside.has_reals else None
         self.suspects_noise = False
         self.noisy = declared
         self.traits = frozenset({"noisy", "rough", "loud"} if declared else ())
@@ -69,6 +70,11 @@ class Referee:
     def has_errors(self) -> bool:
         """Whether the values may be noisy or rough."""
         return bool(self.traits or (self.roughness and self.roughness.counting))
+
+    @property
+    def has_jitter(self) -> bool:
+        """Whether a nudge has moved the value, and a repeat has not."""
+        return bool(self.roughness and self.roughness.has_jitter and self.confirmed)
 
     @property
     def answer(self) -> Evaluation | None:
@@ -105,7 +111,7 @@ class Referee:
         """Once the first values have shown a range, a row right beside the best one."""
         if not (self.roughness and self.best and len(self._first) >= LEAST_FIRST):
             return None
-        return self.roughness.nudge(self.best, sorted(self._first, key=self._goal.rank)[-2])
+        return self.roughness.nudge(self.best, sorted(self._first, key=self._goal.rank)[-2::-1])
 
     def trial(self, row: bytes, sample: Evaluation | None = None) -> Trial:
         return self.trials.setdefault(row, Trial(row, sample))
@@ -189,7 +195,7 @@ class Referee:
             # The solver that reads the outputs measures their errors itself.
             self.roughness = None
             return
-        roughness.count_digits(evaluation.value)
+        roughness.count_digits(evaluation)
         if self.best is evaluation or len(self._first) < FIRST_VALUES:
             self.traits |= {"rough"} if self.loss_noise > ROUGH * self.span() else set()
 

@@ -109,6 +109,7 @@ class Repeats:
             self._queue.append(row)
             return
         suspect, referee.suspects_noise = referee.suspects_noise, False
+        nudged = None
         if budget.left > 1:
             early = not self._checked_at and 2 * spent >= budget.total
             standing = STANDING * max(best.number, self._checked_at, 2 * FIRST_CHECK)
@@ -122,10 +123,15 @@ class Repeats:
             urgent = suspect or ending or budget.left <= self._twins or referee.reached_target
             if not (spent >= self._moment or early or spent >= standing or late or urgent):
                 return
+            # Jitter may have changed since, and a nudge shows any new noise as well.
+            nudged = referee.nudge() if referee.has_jitter and not (late or urgent) else None
         while self._moment <= max(spent, FIRST_CHECK):
             self._moment *= CHECK_SPACING
         self._checked_at = spent
-        self._enqueue(referee.trial(best.row, best), 1)
+        if nudged:
+            self._queue.append(nudged)
+        else:
+            self._enqueue(referee.trial(best.row, best), 1)
 
     def _plan_contests(self, ending: bool) -> None:
         referee, budget, left = self._referee, self._budget, self._budget.left

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from probeselect.run.measuring.quadratics import misfits, term_counts
 from probeselect.solvers.protocol import Array
 
-# Fewer points or pairs than this say nothing.
-LEAST_POINTS, LEAST_FAILURES = 6, 3
+# Fewer points, pairs or failures than this say nothing.
+LEAST_POINTS = 6
 # The wide sample's points lie this far apart, where a variable's range or size is about 1.
 WIDE_SPACING = 0.05
 # Near the best point, two are as one if they are nearer than this share of their way from it.
@@ -58,6 +58,8 @@ def landscape(points: Array, losses: Array) -> dict[str, float]:
         fits = misfits(offsets[near], heights[near])
         couplings.append(fits.coupling)
         found["local_misfit"] = fits.least
+    if points.shape[1] == 1:
+        return found
     return found | {"coupling": next((c for c in couplings if c >= 0), math.nan)}
 
 
@@ -70,7 +72,7 @@ def ties(losses: Array) -> float:
 def _isolation(squares: Array, failed: NDArray[np.bool_]) -> float:
     """How often a failure's nearest neighbour has a value, over how often chance would have it."""
     rows = np.flatnonzero(failed)
-    if not LEAST_FAILURES <= len(rows) < len(failed):
+    if not LEAST_POINTS <= len(rows) < len(failed):
         return math.nan
     distances = squares[rows]
     distances[np.arange(len(rows)), rows] = np.inf

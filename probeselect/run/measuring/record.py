@@ -1,52 +1,52 @@
 """The one record of the measures, which selectors and `explain()` read."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from probeselect.models.selector import MEASURES
+from probeselect.problem.evaluation import Evaluation
 from probeselect.run.answer.referee import Referee
 from probeselect.run.measuring.landscape import LEAST_POINTS, landscape, ties
+from probeselect.run.measuring.overview import Overview
 from probeselect.run.pool import Pool
+from probeselect.run.retries import RETRY
 
 # "Lately" is this many evaluations: a generation or a gradient, and enough to take a share of.
 LATELY = 32
 
 
 class Measuring:
-    """Counts failures as they come. All else is worked out when it is read, and changes nothing."""
+    """Counts failures as they come, and gathers the rest. Reading changes nothing in the run."""
 
     def __init__(self, referee: Referee) -> None:
         self._referee = referee
         self._count = self._failures = self._latest_failures = 0
+        self._retries = self._rescues = 0
 
-    def count(self, value: float) -> None:
-        failed = not math.isfinite(value)
+    def count(self, evaluation: Evaluation) -> None:
+        failed = not math.isfinite(evaluation.value)
+        if evaluation.source == RETRY:
+            self._retries += 1
+            self._rescues += not failed
         self._count += 1
         self._failures += failed
         self._latest_failures = (self._latest_failures << 1 | failed) % (1 << LATELY)
 
-    @np.errstate(all="ignore")
-    def read(self, pool: Pool) -> dict[str, float]:
-        found = dict.fromkeys(MEASURES, math.nan)
+    def read(self, pool: Pool) -> "Measured":
+        counted = {}
         if self._count:
-            found["failures"] = self._failures / self._count
-            found["recent_failures"] = self._latest_failures.bit_count() / min(self._count, LATELY)
-            found |= self._errors()
-        points, losses = pool.overview()
-        if not len(losses):
-            return found
-        found |= landscape(points, losses)
-        distinct = {p.tobytes(): f for p, f in zip(points[-LATELY:], losses[-LATELY:], strict=True)}
-        latest = np.sort([loss for loss in distinct.values() if loss < math.inf])
-        if len(latest) >= LEAST_POINTS:
-            error, spread = self._referee.loss_noise, latest[len(latest) // 2] - latest[0]
-            found["recent_ties"] = ties(latest)
-            found["blur"] = float(error / max(spread, error)) if error else 0.0
-        return found
+            counted["failures"] = self._failures / self._count
+            counted["recent_failures"] = self._latest_failures.bit_count() / min(
+                self._count, LATELY
+            )
+            counted |= self._errors()
+        if self._retries:
+            counted["isolation"] = self._rescues / self._retries
+        return Measured(counted, self._referee.loss_noise, pool.overview())
 
     def _errors(self) -> dict[str, float]:
         referee, roughness = self._referee, self._referee.roughness
@@ -62,14 +62,29 @@ class Measuring:
 
 
 class Measured(Mapping[str, float]):
-    """Worked out when it is first read, so that a selector that does not look pays nothing."""
+    """Those of one moment. Most are worked out when first read, which many runs never do."""
 
-    def __init__(self, read: Callable[[], dict[str, float]]) -> None:
-        self._read = read
+    def __init__(self, counted: dict[str, float], error: float, overview: Overview) -> None:
+        self._counted, self._error, self._overview = counted, error, overview
 
     @cached_property
+    @np.errstate(all="ignore")
     def _found(self) -> dict[str, float]:
-        return self._read()
+        found = dict.fromkeys(MEASURES, math.nan) | self._counted
+        points, losses = self._overview.joined()
+        if not len(losses):
+            return found
+        shape = landscape(points, losses)
+        # A failure that a retry rescues is not among the points, which then cannot judge.
+        if found["isolation"] > 0 or math.isnan(shape["isolation"]):
+            del shape["isolation"]
+        distinct = {p.tobytes(): f for p, f in zip(points[-LATELY:], losses[-LATELY:], strict=True)}
+        latest = np.sort([loss for loss in distinct.values() if loss < math.inf])
+        if len(latest) >= LEAST_POINTS:
+            error, spread = self._error, latest[len(latest) // 2] - latest[0]
+            found["recent_ties"] = ties(latest)
+            found["blur"] = float(error / max(spread, error)) if error else 0.0
+        return found | shape
 
     def __getitem__(self, name: str) -> float:
         return self._found[name]

@@ -15,18 +15,17 @@ HIGHEST = 1e6
 FRESH_SHARE = 0.1
 # At a comparison, the settings of each take this many steps up the likelihood.
 STEPS = 2
+# Errors below this many median heights, such as rounding, need no more noise than a fit allows.
+NOTABLE_NOISE = 1e-3
 
 
 class Fitter:
     """Makes a series of fits, to points that change little from each to the next."""
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, noise: float = 0.0) -> None:
+        self.noise = noise
         self._settings = {power: Settings(dimension) for power in POWERS}
         self._power, self._fresh = POWERS[0], np.inf
-
-    def expect_noise(self) -> None:
-        for settings in self._settings.values():
-            settings.expect_noise()
 
     def note(self, count: int) -> None:
         """So many points are new."""
@@ -38,6 +37,9 @@ class Fitter:
         above = heights[heights > 0]
         if not len(above):
             raise np.linalg.LinAlgError("the values are flat")
+        if self.noise > NOTABLE_NOISE * above[len(above) // 2]:
+            for settings in self._settings.values():
+                settings.expect_noise()
         lifted = np.fmin(heights / above[len(above) // 2], HIGHEST) + LIFT
         logs, powers = np.log(lifted), [self._power]
         if self._fresh >= FRESH_SHARE * len(values):
