@@ -21,6 +21,8 @@ _MODELS: dict[str, type[Model]] = {
     "rotation": RotatedForest,
     "pickle": PickledClassifier,
 }
+# A file without this mark was trained on the textbook forms of these solvers.
+SOLVER_VERSION, ONCE_TEXTBOOK = 2, ("cma", "de", "pso")
 MEANINGS = {
     "score": "predicted score above the portfolio's mean",
     "probability": "probability of being the best",
@@ -103,6 +105,7 @@ class DecideOnce:
         metadata = {
             "kind": "once",
             "portfolio": describe_portfolio(self.portfolio),
+            "solver_version": SOLVER_VERSION,
             "probe": asdict(self.probe),
             "features": FEATURE_VERSION,
             "model": next(name for name, cls in _MODELS.items() if isinstance(self.model, cls)),
@@ -118,6 +121,10 @@ class DecideOnce:
         cls, archive: Archive, portfolio: Mapping[str, Member], trusted: bool
     ) -> "DecideOnce":
         metadata = archive.metadata
+        if "solver_version" in metadata:
+            check_version("solver", metadata["solver_version"], SOLVER_VERSION)
+        else:
+            portfolio = {name: _as_first_released(name, m) for name, m in portfolio.items()}
         probe = Probe(**metadata["probe"])
         if probe.inputs == "features":
             check_version("feature", metadata["features"], FEATURE_VERSION)
@@ -137,6 +144,11 @@ class DecideOnce:
             {solver: float(score) for solver, score in metadata["mean_scores"].items()},
             dict(metadata["training"]),
         )
+
+
+def _as_first_released(name: str, member: Member) -> Member:
+    changed = name in ONCE_TEXTBOOK and member.factory is None
+    return Member({**member.settings, "textbook": True}) if changed else member
 
 
 def _ranking(merits: Mapping[str, float], progress: Progress) -> list[str]:

@@ -7,7 +7,7 @@ from probeselect.solvers.bfgs import BFGS
 from probeselect.solvers.centre import Centre
 from probeselect.solvers.cmaes import CMAES
 from probeselect.solvers.coordinate import CoordinateSearch
-from probeselect.solvers.de import DE
+from probeselect.solvers.de import differential_evolution
 from probeselect.solvers.gp import GaussianSearch
 from probeselect.solvers.hop import BasinHopping
 from probeselect.solvers.localcma import LocalCMAES
@@ -26,13 +26,13 @@ from probeselect.solvers.protocol import (
     Solver,
     StreamingSolver,
 )
-from probeselect.solvers.pso import PSO
+from probeselect.solvers.pso import particle_swarm
 from probeselect.solvers.traits import Profile
 
 SOLVERS: dict[str, Callable[..., Solver]] = {
     "cma": CMAES,
-    "pso": PSO,
-    "de": DE,
+    "pso": particle_swarm,
+    "de": differential_evolution,
     "lqcma": SurrogateCMAES,
     "local-cma": LocalCMAES,
     "trust": ParallelTrustRegion,

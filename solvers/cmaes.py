@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from probeselect.solvers.generational import Generational
 from probeselect.solvers.libraries import cma_library
-from probeselect.solvers.protocol import FIRST_STEP, Array, Findings
+from probeselect.solvers.protocol import FIRST_STEP, Array, Findings, Region
 from probeselect.solvers.restarting import EPSILON, ranks, rounded_shape
 
 # Above this, a full covariance takes too many evaluations to learn and too long to decompose.
@@ -20,6 +21,8 @@ INHERITED_RATIO = 2.0
 WARM_RATIO = 100.0
 # A point within this many deviations a variable is one that the present search could have drawn.
 WITHIN_REACH = 2.0
+# A large population converges in about this many generations, and so many more a variable.
+GENERATIONS, GENERATIONS_EACH = 100, 10
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,42 @@ class _Normal:
         return self.rng.standard_normal(shape)
 
 
+class _Balanced(_Normal):
+    """Rows that are each normal, but come in opposite pairs along perpendicular directions.
+
+    Such samples (Wang, Emmerich and Baeck's mirrored orthogonal ones) cancel most of the chance in
+    a step. Where ripples hide the trend, a large population then narrows steadily instead of
+    wandering, and finishes in far fewer generations.
+    """
+
+    def __call__(self, *shape: int) -> Array:
+        count, d = shape
+        pairs = math.ceil(count / 2)
+        blocks = self.rng.standard_normal((math.ceil(pairs / d), d, min(pairs, d)))
+        lengths = np.sqrt((blocks * blocks).sum(axis=1, keepdims=True))
+        axes, triangles = np.linalg.qr(blocks)
+        signs = np.sign(triangles.diagonal(axis1=1, axis2=2))[:, None]
+        rows = (axes * signs * lengths).transpose(0, 2, 1).reshape(-1, d)[:pairs]
+        return np.concatenate([rows, -rows])[:count]
+
+
+def _unchecked(strategy: object) -> None:
+    """In place of a check of cma's own that draws from numpy's global generator."""
+
+
 class CMAES(Generational):
     """cma sees neither bounds nor values: it searches an open space, and is told ranks.
 
     Its samples map to points as `origin + frame @ sample`, so that a search can begin with an
     inherited shape. A point outside the region is evaluated at the nearest point inside, and
-    ranked with a penalty.
+    ranked with a penalty. With `textbook`, its samples are independent.
     """
+
+    def __init__(
+        self, region: Region, rng: np.random.Generator, *, textbook: bool = False, **settings: Any
+    ) -> None:
+        super().__init__(region, rng, **settings)
+        self.textbook = textbook
 
     def _usual_population(self) -> int:
         return max(6, 4 + int(3 * math.log(self.region.dimension)))
@@ -51,9 +83,12 @@ class CMAES(Generational):
         self.frame: Array | None = None
         self.origin, step, size = self._layout(findings, lead)
         cma = cma_library()
+        rules = cma.sigma_adaptation
+        # The usual rule needs about a generation a variable to change the step much.
+        two_point = self._diagonal and not self.textbook
         options = {
             "popsize": size,
-            "randn": _Normal(self.rng),
+            "randn": (_Normal if self.textbook else _Balanced)(self.rng),
             "seed": np.nan,
             "verbose": -10,
             "signals_filename": "",
@@ -62,10 +97,10 @@ class CMAES(Generational):
             "conditioncov_alleviate": False,
             "CMA_mirrors": 0,
             "CMA_diagonal": self._diagonal,
-            # Its default in many variables, TPA, draws from the global generator.
-            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+            "AdaptSigma": rules.CMAAdaptSigmaTPA if two_point else rules.CMAAdaptSigmaCSA,
         }
         self.strategy = cma.CMAEvolutionStrategy(np.zeros(self.region.dimension), step, options)
+        self.strategy.adapt_sigma.check_consistency = _unchecked
         # `tell` stops a clock that `ask` would have made.
         self.strategy.timer = cma.utilities.utils.ElapsedWCTime()
         self.samples: list[Array] = []
@@ -80,7 +115,11 @@ class CMAES(Generational):
             self._adopt(findings.shape, WARM_RATIO if findings.warm else INHERITED_RATIO)
             if findings.warm and findings.shape is not None:
                 step = min(step, float(np.linalg.norm(findings.shape, 2)))
-        return origin, step, self._grown_population(self.searches)
+        size = self._grown_population(self.searches)
+        if not self.textbook:
+            generations = GENERATIONS + GENERATIONS_EACH * self.region.dimension
+            size = self._affordable(size, findings, generations)
+        return origin, step, size
 
     def _adopt(self, shape: Array | None, ratio: float) -> None:
         if not self._diagonal:

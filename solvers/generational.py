@@ -39,6 +39,7 @@ class Generational(Restarting):
         if population is not None and population < SMALLEST_POPULATION:
             raise ValueError(f"population must be at least {SMALLEST_POPULATION}, not {population}")
         self.population = population or self.region.fill(crowd * self._usual_population())
+        self.least_population = population or self.region.fill(self._usual_population())
         # A crowd is there to explore, and would be wasted on another solver's basin.
         self.follows_best = crowd == 1
 
@@ -50,6 +51,12 @@ class Generational(Restarting):
             return self.population
         growth = 2.0 ** min(doublings, math.log2(LARGEST_GROWTH))
         return self.region.fill(round(self.population * growth))
+
+    def _affordable(self, size: int, findings: Findings | None, lifetime: float) -> int:
+        """At most `size`: a population whose members can each have `lifetime` more evaluations."""
+        if findings is None or size * lifetime <= findings.left:
+            return size
+        return max(self.least_population, self.region.fill(int(findings.left / lifetime)))
 
     def _scatter(self, size: int, findings: Findings | None, lead: bool) -> Array:
         """Random points: all over the region, or where a warm start's best points lie."""

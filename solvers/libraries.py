@@ -22,7 +22,11 @@ def library(name: str) -> Any:
 
 @cache
 def cma_library() -> Any:
-    """Import cma, each of whose strategies would add a warning filter to the caller's."""
+    """Import cma, each of whose strategies would add a warning filter to the caller's.
+
+    It would also warn of every step that lies mostly along one variable, and then cope with it.
+    """
+    library("cma.transformations")._warnings = SimpleNamespace(warn=lambda *_, **__: None)
     library("cma.warnings_and_exceptions").filterwarning = lambda *_, **__: None
     return library("cma")
 

@@ -120,7 +120,8 @@ class NoisyCMAES:
         # Two more than CMA-ES usually has, against the noise.
         usual = 6 + int(3 * math.log(self._region.dimension))
         population = self._region.fill(usual * 2**self._descents)
-        solver = CMAES(self._region, self._rng, population=population)
+        # Mirrored samples would shrink the step where noise decides the ranks.
+        solver = CMAES(self._region, self._rng, population=population, textbook=True)
         if self._descents:
             self._points.clear()
             self._values.clear()

@@ -84,6 +84,15 @@ def test_the_stored_sample_still_reads_its_features_alike():
     assert level.merits == pytest.approx({"cma": -0.0450258, "de": 0.0450258}, abs=1e-6)
 
 
+def test_an_older_file_keeps_the_solvers_that_it_was_trained_on(tmp_path):
+    old = load_selector(SAMPLE)
+    assert [member.settings["textbook"] for member in old.portfolio.values()] == [True, True]
+    old.save(tmp_path / "again.npz")
+    assert load_selector(tmp_path / "again.npz").portfolio == old.portfolio
+    own = load_selector(SAMPLE, solvers={"de": object})
+    assert "textbook" not in own.portfolio["de"].settings
+
+
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_selector_loads(name):
     assert len(load_selector(name).portfolio) >= 3

@@ -64,8 +64,8 @@ def test_batches_are_split_among_the_workers(threads):
         sizes.append(len(points))
         return [bowl(x) for x in points]
 
-    result = solve(f, 32, BOX, solver="de", batch=True, executor=threads, noisy=False)
-    assert sizes == [4] * 8
+    result = solve(f, 28, BOX, solver="de", batch=True, executor=threads, noisy=False)
+    assert sizes == [3] * 4 + [2] * 8
     assert result.history.fun.tolist() == [bowl(x) for x in result.history.x]
 
 

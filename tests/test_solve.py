@@ -109,7 +109,7 @@ def test_the_callback_follows_scipys_convention():
 def test_a_callback_that_raises_loses_no_value_of_a_batch():
     with pytest.raises(ZeroDivisionError) as caught:
         solve(lambda xs: xs[:, 0], 100, BOX, solver="de", batch=True, callback=lambda x: 1 / 0)
-    assert caught.value.result.nfev == 16
+    assert caught.value.result.nfev == 9
 
 
 def test_no_evaluation_starts_after_the_time_limit(monkeypatch):

@@ -11,7 +11,8 @@ from probeselect.optimizer import Optimizer
 # In the order in which the paper joins trajectories.
 POPULATIONS = {"cma": 10, "pso": 40, "de": 30}
 PORTFOLIO = {
-    name: Member({"population": size, "restarts": False}) for name, size in POPULATIONS.items()
+    name: Member({"population": size, "restarts": False, "textbook": True})
+    for name, size in POPULATIONS.items()
 }
 GENERATIONS = 7
 # A solver has frozen once no value has moved by a hundredth of the last target for this long.
