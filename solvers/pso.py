@@ -44,9 +44,9 @@ GENERATIONS, MOST_GENERATIONS = 2, 6
 DECADES = 1.2
 # Near flights first reach this far, and this much less after each that finds nothing.
 FIRST_REACH, SHRINKAGE = 0.2, 0.3
-# A search ends after this many evaluations a variable without a gain of this share of the last
-# that counted.
-PATIENCE, AMBITION = 100, 1e-3
+# A search ends after this many flights, and so many more a variable, without a gain of this share
+# of the last that counted.
+PATIENCE, PATIENCE_EACH, AMBITION = 30, 4, 1e-3
 
 
 def particle_swarm(
@@ -124,7 +124,6 @@ class PSO(Generational):
         leader = swarm.best if alone else self.search_point[swarm.variables]
         swarm.fly(leader, self.region, self.rng)
         self.generations += 1
-        self.idle += len(values)
         if self.generations >= GENERATIONS:
             low, typical = swarm.levels()
             may_win = wide and low - self.search_value <= typical - low
@@ -135,6 +134,7 @@ class PSO(Generational):
         gain = self.value_before - self.search_value
         gain = gain if gain < math.inf else 0.0
         self.paces[self.flight] += FORGETTING * (gain / evaluations - self.paces[self.flight])
+        self.idle += 1
         if gain > AMBITION * self.last_gain:
             self.idle, self.last_gain = 0, gain
         block = self.swarm.variables
@@ -143,8 +143,10 @@ class PSO(Generational):
         elif self.flight is Flight.NEAR:
             self.reaches[block] *= SHRINKAGE
         hopeless = self.search_value == math.inf
-        self.stalled = hopeless or self.idle > PATIENCE * self.region.dimension
-        self._take_off(self._next_flight())
+        self.stalled = hopeless or self.idle > PATIENCE + PATIENCE_EACH * self.region.dimension
+        # The lasting swarm has to follow each block's move first, and so flies on while it gains.
+        leads = self.flight is Flight.WHOLE and self.search_value < self.value_before
+        self._take_off(Flight.WHOLE if leads else self._next_flight())
 
     def _next_flight(self) -> Flight:
         chances = LEAST_CHANCES.copy()
