@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import warnings
 
 import numpy as np
 from scipy.optimize import differential_evolution
@@ -34,9 +33,8 @@ def main() -> None:
     for task in TASKS:
         for split in range(SPLITS):
             key, problem = f"{task.__name__}/{split}", task(split)
-            with warnings.catch_warnings(action="ignore"):
-                value = min(least(problem, seed), records.get(key, {}).get("value", np.inf))
-                gap = gap_of(problem.objective, problem.bounds, value)
+            value = min(least(problem, seed), records.get(key, {}).get("value", np.inf))
+            gap = gap_of(problem.objective, problem.bounds, value)
             records[key] = {"value": value, "gap": gap}
             print(key, records[key])
     BEST_KNOWN.write_text(json.dumps({"version": FORMAT_VERSION, "problems": records}, indent=1))

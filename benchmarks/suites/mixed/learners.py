@@ -1,6 +1,7 @@
 """Tuning scikit-learn's models on its own small data sets. A problem is one of a few splits."""
 
 import json
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -76,7 +77,8 @@ def _task(name: str, split: int, data: str, space: Point, predict: Callable[...,
     train, test = order[:TRAINING_ROWS], order[-TEST_ROWS:]
 
     def objective(x: Point) -> float:
-        predicted = predict(dict(x), inputs[train], labels[train], inputs[test])
+        with warnings.catch_warnings(action="ignore"):  # poor settings do not converge
+            predicted = predict(dict(x), inputs[train], labels[train], inputs[test])
         return float(np.mean((predicted - labels[test]) ** 2))
 
     known = references().get(f"{name}/{split}", {})
