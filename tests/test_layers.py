@@ -36,7 +36,7 @@ LEVELS = [
     "benchmarks.report",
     "benchmarks.harness",
     "benchmarks.measuring benchmarks.training benchmarks.paper benchmarks.default",
-    "benchmarks.standing benchmarks.timing benchmarks.real_work benchmarks",
+    "benchmarks.standing benchmarks.timing benchmarks.real_work benchmarks.verdicts benchmarks",
     "cli",
     "__main__",
 ]

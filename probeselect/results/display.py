@@ -43,7 +43,12 @@ def by_name(point: Any) -> dict[str, Any]:
     """Each variable's entry in something of the form of x."""
     if isinstance(point, dict):
         return {str(name): value for name, value in point.items()}
-    return {f"x[{', '.join(map(str, at))}]": value for at, value in np.ndenumerate(point)}
+    return {element(place): value for place, value in np.ndenumerate(point)}
+
+
+def element(place: tuple[Any, ...]) -> str:
+    """The name of a variable that has none."""
+    return f"x[{', '.join(map(str, place))}]"
 
 
 def rounded(estimate: float) -> str:

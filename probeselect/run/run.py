@@ -4,15 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from probeselect.problem.constraints.tight import tight_constraints
 from probeselect.problem.evaluation import ADDED, Evaluation
 from probeselect.problem.goal import Goal
-from probeselect.problem.space.space import Space
 from probeselect.problem.task import Task
 from probeselect.results.history import History, HistoryRecorder
 from probeselect.results.result import Result
-from probeselect.results.verdict.facts import Facts
-from probeselect.results.verdict.late import LateEvaluations
 from probeselect.results.verdict.verdict import Verdict
 from probeselect.run.answer.moved import take_moved_repeat
 from probeselect.run.answer.referee import REPEAT, Referee
@@ -24,6 +20,7 @@ from probeselect.run.measuring.record import Measuring
 from probeselect.run.memo import Memo, recall
 from probeselect.run.search import Search
 from probeselect.run.stopping import Stopping
+from probeselect.run.witness import Witness
 
 
 class Run:
@@ -50,8 +47,7 @@ class Run:
         self.referee = Referee(self.goal, bool(task.noisy), beside)
         self._recorder = HistoryRecorder(task.space)
         self._complete = False
-        self._late = LateEvaluations()
-        self._tight: tuple[bytes, list[str]] = b"", []
+        self._witness = Witness(task, self.goal, self.referee, self._recorder)
         self._stopping = None if task.tol is None else Stopping(task.tol)
         self._measuring = Measuring(self.referee)
         self._exhausted = ""
@@ -71,8 +67,7 @@ class Run:
         self._repeats = Repeats(self.referee, self.budget, self.search.estimate) if checks else None
         self._reviews = 0
         self._heed()
-        if self._stopping:
-            self._stopping.follow(self.count, self.referee.answer, self._verdict)
+        self._consider_stopping()
 
     @property
     def count(self) -> int:
@@ -149,7 +144,9 @@ class Run:
         self._recorder.add(evaluation)
         self._measuring.count(evaluation)
         self.referee.take(evaluation)
+        self._witness.note(evaluation, self.search)
         self._added.append(evaluation)
+        self._consider_stopping()
 
     def release(self) -> None:
         """Take the values that are waiting for their turn."""
@@ -188,35 +185,8 @@ class Run:
         )
 
     def _verdict(self) -> Verdict | None:
-        """None until there is a feasible answer."""
-        referee, search, answer = self.referee, self.search, self.referee.answer
-        if answer is None or self.goal.rank(answer, caution=0)[0]:
-            return None
-        # The user's functions may change or go once the run is over, so this cannot wait.
-        if self.task.constraints and answer.row != self._tight[0]:
-            names = tight_constraints(self.task.constraints, search.space, answer.row)
-            self._tight = answer.row, names
-        facts = Facts(
-            search.space,
-            History(self._recorder),
-            answer,
-            self.goal.sign,
-            referee.loss_noise,
-            referee.noisy,
-            referee.deviations,
-            search.searches.ends,
-            len(search.searches.lineages),
-            self._late.kept,
-            self._tight[1],
-            self._complete and bool(self._exhausted) and not self.ledger.pending,
-        )
-        return Verdict(facts)
-
-    def _record(self, evaluation: Evaluation, space: Space) -> None:
-        if self._recorder.is_full:
-            numbered = evaluation._replace(number=self.count + 1)
-            self._late.add(numbered, self.referee.answer, space)
-        self._recorder.add(evaluation)
+        complete = self._complete and bool(self._exhausted) and not self.ledger.pending
+        return self._witness.verdict(self.search, complete)
 
     def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
         for evaluation in earlier:
@@ -225,9 +195,10 @@ class Run:
                 self.budget.add()
             else:
                 self.budget.spent += 1
-            self._record(evaluation, self.task.space)
+            self._recorder.add(evaluation)
             self._measuring.count(evaluation)
             self.referee.adopt(evaluation._replace(number=self.count))
+            self._witness.note(evaluation, None)
             yield evaluation
 
     def _hand_out(self, limit: int, wanted: int) -> list[bytes]:
@@ -250,7 +221,7 @@ class Run:
         return rows
 
     def _take(self, evaluation: Evaluation) -> None:
-        self._record(evaluation, self.search.space)
+        self._recorder.add(evaluation)
         self._measuring.count(evaluation)
         if stray := evaluation.number in self._strays:
             self.referee.adopt(evaluation)
@@ -263,6 +234,10 @@ class Run:
             self.search.tell(evaluation)
         if self.referee.has_errors or self._reviews != self.search.reviews:
             self._heed()
+        self._witness.note(evaluation, self.search)
+        self._consider_stopping()
+
+    def _consider_stopping(self) -> None:
         if self._stopping:
             self._stopping.follow(self.count, self.referee.answer, self._verdict)
 

@@ -1,5 +1,6 @@
 """The option `tol`: when a run has nothing more to find."""
 
+import math
 from collections.abc import Callable
 
 from probeselect.problem.evaluation import Evaluation
@@ -10,7 +11,7 @@ from probeselect.results.verdict.verdict import Verdict
 FURTHER_SEARCHES = 3
 # Or the run has grown by this factor in vain, to at least this many crowds of evaluations: not
 # every solver says when a search ends, or begins another.
-PATIENCE, LEAST_CROWDS = 8, 20
+PATIENCE, LEAST_CROWDS = 8, 30
 # A look costs time in step with the run's length, so it is taken each time that grows by a share.
 SPACING = 1.05
 
@@ -20,7 +21,7 @@ class Stopping:
 
     def __init__(self, tol: float) -> None:
         self.tol = tol
-        self._due = 0.0
+        self._moment = -1
         self._settled: Evaluation | None = None
 
     @property
@@ -31,8 +32,9 @@ class Stopping:
         self, count: int, answer: Evaluation | None, judge: Callable[[], Verdict | None]
     ) -> None:
         """Values that were still out may bring a new answer, which must then pass again."""
-        if answer is not self._settled if self._settled else count >= self._due:
-            self._due = SPACING * count
+        moment = int(math.log(count + 1, SPACING))
+        if answer is not self._settled if self._settled else moment != self._moment:
+            self._moment = moment
             verdict = judge()
             self._settled = answer if verdict and self._passes(verdict) else None
 

@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from probeselect.problem.outputs import Outputs
-from probeselect.results.history import violation
-from probeselect.results.verdict.nearby import Nearby
+from probeselect.results.verdict.nearby import OF_VALUE, Nearby
 
 # A search has closed in once this many points a variable, and a few more, lie this near to x and
 # are as good. Finite differences put two a variable beside every point, converged or not.
 CROWD, FEW, CLOSE = 3, 4, 1e-4
+# Or this many crowds lie anywhere, within this share of a negligible difference.
+FLAT_CROWDS, TRIFLING = 2, 1e-4
 # A solver's word is taken if it has at least looked this near to x, as often as there are reals.
 LOOKED = 1e-2
 # Under noise, this many times that crowd must be level with x, and no better late than early.
 NOISY_CROWD = 4
 # "Lately" is this share of the run, and at least a crowd of evaluations.
 LATELY = 0.1
+# A gain of this share of the value is clear, however far the run has come.
+NOTABLE = 1e-3
 
 
 def crowd(nearby: Nearby) -> int:
@@ -30,31 +32,42 @@ def has_closed_in(nearby: Nearby) -> bool:
         return _beats_neighbours(nearby)
     if nearby.facts.noisy and _is_level(nearby):
         return True
+    # On a flat bottom the points need not gather, so long as their values do.
+    flat = np.count_nonzero(np.abs(nearby.gaps) <= _trifling(nearby)) >= FLAT_CROWDS * crowd(nearby)
+    if flat and not nearby.is_blurred and recent_gain(nearby)[0] <= clear_gain(nearby):
+        return True
     return bool(np.count_nonzero(level & (nearby.distances <= CLOSE)) >= crowd(nearby))
 
 
-def has_looked_near(nearby: Nearby) -> bool:
+def has_looked_near(nearby: Nearby, active: int) -> bool:
+    """Each of the `active` bounds and constraints leaves one direction fewer to look along."""
     reach = np.maximum(LOOKED, 1.5 * nearby.grain * nearby.smooth)
     near = (np.abs(nearby.steps) <= reach).all(axis=1)
-    return bool(np.count_nonzero(near) > np.count_nonzero(nearby.real))
+    return bool(np.count_nonzero(near) > np.count_nonzero(nearby.real) - active)
+
+
+def clear_gain(nearby: Nearby) -> float:
+    """The least that counts as improving. After a vast descent, a negligible gain may be large."""
+    own = max(NOTABLE * abs(nearby.facts.answer.value), _trifling(nearby))
+    return min(nearby.negligible, own)
 
 
 def reached_at(nearby: Nearby, margin: float) -> int:
-    """How many evaluations it took to come within a margin of the answer's value."""
-    return int(np.argmax(np.append(_feasible_course(nearby)[:-1], 0) <= margin)) + 1
+    """After how many evaluations the answer came within a margin of its present value, for good."""
+    counts, gaps = nearby.progress
+    return int(counts[np.flatnonzero(gaps > margin).max(initial=-1) + 1])
 
 
 def recent_gain(nearby: Nearby) -> tuple[float, int]:
-    """By how much the value has improved lately, and in how many evaluations."""
-    course = _feasible_course(nearby)
-    count = min(max(int(LATELY * len(course)), crowd(nearby)), len(course) - 1)
-    return float(course[: len(course) - count].min()), count
+    """By how much the answer has improved lately, and in how many evaluations."""
+    (counts, gaps), total = nearby.progress, len(nearby.facts.history)
+    lately = min(max(int(LATELY * total), crowd(nearby)), total - 1)
+    return float(np.append(math.inf, gaps[counts <= total - lately])[-1]), lately
 
 
-def _feasible_course(nearby: Nearby) -> np.ndarray:
-    facts, course = nearby.facts, nearby.course
-    feasible = facts.history.violation <= violation(facts.answer.outputs or Outputs())
-    return np.where(feasible | (np.abs(course) <= nearby.negligible), course, math.inf)
+def _trifling(nearby: Nearby) -> float:
+    facts = nearby.facts
+    return max(TRIFLING * nearby.negligible, OF_VALUE * abs(facts.answer.value), facts.error)
 
 
 def _is_level(nearby: Nearby) -> bool:

@@ -29,6 +29,8 @@ class Facts(NamedTuple):
     in each of its outputs. `lineages` counts the independent searches that have converged, and
     `ends` holds the best. `late` are evaluations that the history has no room for, and `tight`
     names the cheap constraints that are active. With `complete`, no point is left to evaluate.
+    `milestones` are pairs of a count of evaluations and the value that the answer had from then on,
+    which is NaN while it was infeasible. They and `late` may grow beyond the moment.
     """
 
     space: Space
@@ -43,3 +45,4 @@ class Facts(NamedTuple):
     late: Sequence[Evaluation]
     tight: Sequence[str]
     complete: bool
+    milestones: Sequence[float]

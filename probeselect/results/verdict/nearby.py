@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.space.space import Space
+from probeselect.results.display import element
 from probeselect.results.verdict.facts import Facts
 from probeselect.solvers.protocol import Array
 
 Indices = NDArray[np.intp]
 
-# At most this many evaluations are looked at, or three for each variable.
-MOST_POINTS = 4000
+# At most this many evaluations are looked at, unless the nearest are fewer than this a variable.
+MOST_POINTS, NEAREST_POINTS = 4000, 4
 # A difference is negligible below this share of the run's descent, or of the value itself.
 OF_DESCENT, OF_VALUE = 1e-7, 1e-13
 # Two values may differ by this many times their error, and be the same.
@@ -89,9 +90,17 @@ class Nearby:
         return self.gaps_of(self.facts.history.fun)
 
     @cached_property
+    def progress(self) -> tuple[Array, Array]:
+        """After how many evaluations the answer changed, and its gap from then on."""
+        counts, values = np.reshape(self.facts.milestones[:], (-1, 2)).T
+        past = counts <= len(self.facts.history)
+        return counts[past], np.append(self.gaps_of(values[past])[:-1], 0.0)
+
+    @cached_property
     def descent(self) -> float:
         """How far the values have come. It is 0 only if they were all the same."""
-        first = np.abs(self.course[(self.course != 0) & (self.course < math.inf)][:FIRST_VALUES])
+        count = min(len(self.point) + 2, FIRST_VALUES)
+        first = np.abs(self.course[(self.course != 0) & (self.course < math.inf)][:count])
         return float(np.sort(first)[len(first) // 4]) if len(first) else 0.0
 
     @cached_property
@@ -100,6 +109,11 @@ class Nearby:
         facts = self.facts
         rounding = OF_VALUE * abs(facts.answer.value)
         return max(OF_DESCENT * self.descent, rounding, ERRORS * facts.error)
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether it is the errors in the values that set what is negligible."""
+        return ERRORS * self.facts.error >= self.negligible
 
     @cached_property
     def alike(self) -> NDArray[np.bool_]:
@@ -116,10 +130,11 @@ class Nearby:
     def _candidates(self) -> list[Evaluation]:
         """Near points have near values: half are the nearest in value, and half span the rest."""
         facts = self.facts
-        count = max(MOST_POINTS, 3 * len(self.point))
+        half = MOST_POINTS // 2
+        count = max(half, NEAREST_POINTS * len(self.point))
         gaps = np.abs(self.course[: facts.history.located])
         order = gaps.argsort(kind="stable")[: np.count_nonzero(gaps < math.inf)]
-        chosen = np.concatenate([order[: count // 2], evenly(order[count // 2 :], count // 2)])
+        chosen = np.concatenate([order[:count], evenly(order[count:], half)])
         late = [e for e in facts.late if e.number <= len(facts.history)]
         return [*map(facts.history.evaluation, chosen.tolist()), *late]
 
@@ -136,4 +151,4 @@ def name_of(space: Space, index: int) -> str:
     """What the user calls a variable."""
     if space.names is not None:
         return str(space.names[index])
-    return f"x[{', '.join(map(str, np.unravel_index(index, space.shape)))}]"
+    return element(np.unravel_index(index, space.shape))

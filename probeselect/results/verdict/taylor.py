@@ -13,8 +13,9 @@ import numpy as np
 from probeselect.results.verdict.nearby import Indices, evenly
 from probeselect.solvers.protocol import Array
 
-# The work is cubic in the variables and in the points beyond them: about a second at these.
-LARGEST, SURPLUS = 500, 200
+# The work is cubic in the variables and in the points beyond them: a few seconds at these, so
+# only smaller problems get a thorough search for the sizes.
+LARGEST, SURPLUS, THOROUGH = 500, 200, 100
 # Errors can be told only from points that the plane does not need.
 LEAST_SURPLUS = 2
 # The steps at which the quadratic equals the noise, and the inverse of those at which it equals
@@ -30,7 +31,7 @@ class Expansion(NamedTuple):
     """`slopes` has a row for each variable. Along `v`, their error is the length of `doubt @ v`.
 
     `bends` are the first output's second derivatives along each variable. `noise` is the length
-    of the error in one point's outputs.
+    of the error in one point's outputs, and `remainder` that of the cubic term at a unit step.
     """
 
     slopes: Array
@@ -38,6 +39,7 @@ class Expansion(NamedTuple):
     bends: Array
     bend_errors: Array
     noise: float
+    remainder: float
     likelihood: float
 
 
@@ -65,7 +67,7 @@ def expand(steps: Array, outputs: Array) -> Expansion | None:
     likelihood = found.likelihood - dimension * math.log(length)
     return Expansion(
         *(found.slopes * slope, found.doubt * slope, found.bends * bend, found.bend_errors * bend),
-        *(found.noise * size, likelihood),
+        *(found.noise * size, found.remainder * bend / length, likelihood),
     )
 
 
@@ -81,6 +83,9 @@ def _likeliest(steps: Array, outputs: Array) -> Expansion:
     def likelihood(blur: float, cubic: float) -> float:
         return _Regression(steps, folded, blur, cubic, trust).likelihood
 
+    if steps.shape[1] > THOROUGH:
+        blur = max(BLURS[::2], key=lambda blur: likelihood(blur, cubic))
+        return _Regression(steps, outputs, blur, cubic, trust).expansion()
     blur = max(BLURS, key=lambda blur: likelihood(blur, cubic))
     cubic = max(CUBICS, key=lambda cubic: likelihood(blur, cubic))
     for _ in range(2):
@@ -95,7 +100,7 @@ class _Regression:
 
     def __init__(self, steps: Array, outputs: Array, blur: float, cubic: float, trust: Array):
         count, dimension = steps.shape
-        self._steps, self._noise = steps, 100**blur
+        self._steps, self._noise, self._cubic = steps, 100**blur, 10**cubic
         squares = (steps**2).sum(axis=1)
         errors = (self._noise**2 + 100**cubic * squares**3 + JITTER * squares**2) / trust**2
         scales = np.sqrt(squares**2 + errors)
@@ -129,8 +134,10 @@ class _Regression:
         unknown = np.sqrt(np.maximum(1 - (along**2).sum(axis=0), 0))
         amplitude = self._amplitude
         bends, errors = 2 * along.T @ self._misfits[:, 0], 2 * amplitude * unknown
-        noise = amplitude * self._noise
-        return Expansion(slopes, amplitude * doubt, bends, errors, noise, self.likelihood)
+        noise, remainder = amplitude * self._noise, amplitude * self._cubic
+        return Expansion(
+            slopes, amplitude * doubt, bends, errors, noise, remainder, self.likelihood
+        )
 
     def _centred(self, columns: Array) -> Array:
         return np.asarray(columns - np.outer(self._level, self._level @ columns))

@@ -1,11 +1,13 @@
 """The conclusions from a run's facts, each drawn when it is first asked for."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from probeselect.problem.outputs import layout_of
 from probeselect.results.verdict import convergence
 from probeselect.results.verdict.active import active_outputs, sides
 from probeselect.results.verdict.facts import Facts, SearchEnd
@@ -35,21 +37,28 @@ class Verdict:
             return None
         if convergence.has_closed_in(nearby) or self._has_ended_here or self._is_stationary:
             return True
-        return False if convergence.recent_gain(nearby)[0] > nearby.negligible else None
+        return (
+            False if convergence.recent_gain(nearby)[0] > convergence.clear_gain(nearby) else None
+        )
 
     @cached_property
     def optima(self) -> list[Optimum]:
         facts = self.facts
         here, *others = self._groups
-        found = [(facts.answer.row, facts.answer.value, here)]
-        found += [(group[0].row, group[0].value, group) for group in others]
-        if facts.noisy:
-            # A search's best sample may be luckier than the answer's mean.
-            found = [each for each in found if facts.sign * (each[1] - facts.answer.value) >= 0]
-        return [
-            Optimum(facts.space.to_point(row), value, len({end.lineage for end in ends}))
-            for row, value, ends in found
+        # A search that has closed in on x counts, though its solver may not have said so.
+        found = [
+            (facts.answer.row, facts.answer.value, max(_count(here), int(bool(self.converged))))
         ]
+        found += [(group[0].row, group[0].value, _count(group)) for group in others]
+        # Under noise, a search's best sample may be luckier than the answer's mean.
+        found = [each for each in found if facts.sign * (each[1] - facts.answer.value) >= 0]
+        return [Optimum(facts.space.to_point(row), value, count) for row, value, count in found]
+
+    @property
+    def searches(self) -> int:
+        """How many independent ones converged anywhere, but for those that only gave up."""
+        credible = [end for group in self._groups for end in group]
+        return self.facts.lineages - _count(self.facts.ends) + _count(credible)
 
     @cached_property
     def bounds(self) -> list[str]:
@@ -71,10 +80,7 @@ class Verdict:
 
     @property
     def residuals(self) -> int:
-        outputs = self.facts.answer.outputs
-        return (
-            0 if outputs is None or outputs.residuals is None else int(np.size(outputs.residuals))
-        )
+        return layout_of(self.facts.answer.outputs).residuals
 
     @cached_property
     def inseparable(self) -> list[str]:
@@ -84,15 +90,15 @@ class Verdict:
 
     @cached_property
     def why_no_errors(self) -> str:
-        """Why no parameter of a fit has a standard error, or nothing if some may."""
-        outputs = self.facts.answer.outputs
-        if not self.converged:
-            return "the fit has not converged" if self.converged is False else "so is convergence"
-        if self.constraints or (outputs and outputs.equalities is not None):
+        """Why no parameter of a converged fit has a standard error, or nothing if some may."""
+        if self.constraints or self._equalities:
             return "constraints hold the fit"
         if self.residuals <= len(self._smooth):
             return "there are no more residuals than parameters"
-        return "" if self._fit else "the evaluations do not show the residuals' slopes"
+        if not self._fit:
+            return "the evaluations do not show the residuals' slopes"
+        short = self._fit.is_short_of_minimum(self._sides[self.nearby.smooth])
+        return "the residuals' slopes do not put the minimum at x" if short else ""
 
     @cached_property
     @np.errstate(all="ignore")
@@ -155,8 +161,19 @@ class Verdict:
     def _has_ended_here(self) -> bool:
         nearby = self.nearby
         gaps = nearby.gaps_of(np.array([end.value for end in self._groups[0]]))
-        return bool((gaps <= leeway(nearby)).any()) and convergence.has_looked_near(nearby)
+        if not (gaps <= leeway(nearby)).any():
+            return False
+        held = len(self.bounds) + len(self.constraints) + self._equalities
+        return convergence.has_looked_near(nearby, held)
+
+    @property
+    def _equalities(self) -> int:
+        return layout_of(self.facts.answer.outputs).equalities
 
     @property
     def _is_stationary(self) -> bool:
         return self._fit is not None and self._fit.is_stationary(self._sides[self.nearby.smooth])
+
+
+def _count(ends: Sequence[SearchEnd]) -> int:
+    return len({end.lineage for end in ends})

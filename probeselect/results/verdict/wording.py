@@ -2,7 +2,7 @@
 
 import math
 
-from probeselect.results.verdict.convergence import reached_at, recent_gain
+from probeselect.results.verdict.convergence import clear_gain, reached_at, recent_gain
 from probeselect.results.verdict.verdict import Verdict
 
 # Longer lists of names end with a count of the rest.
@@ -11,12 +11,8 @@ SHOWN_NAMES = 6
 
 def sentences(verdict: Verdict) -> list[str]:
     active = [*verdict.bounds, *verdict.constraints]
-    said = [_convergence(verdict), _searches(verdict), active and f"Active: {_listed(active)}."]
-    return [
-        sentence
-        for sentence in [*said, *_errors(verdict)]
-        if isinstance(sentence, str) and sentence
-    ]
+    held = f"Active: {_listed(active)}." if active else ""
+    return list(filter(None, [_convergence(verdict), _searches(verdict), held, *_errors(verdict)]))
 
 
 def _convergence(verdict: Verdict) -> str:
@@ -30,7 +26,7 @@ def _convergence(verdict: Verdict) -> str:
     if verdict.converged is False:
         amount = f"by {gain:.2g}" if gain < math.inf else "from no usable value"
         return f"Not converged: still improving, {amount} in the last {_evaluations(lately)}."
-    since = len(facts.history) - reached_at(nearby, nearby.negligible)
+    since = len(facts.history) - reached_at(nearby, clear_gain(nearby))
     calm = f"no clear gain in the last {_evaluations(since)}"
     if verdict.converged is None:
         return f"Convergence is unknown: {calm}, but no search closed in on x."
@@ -41,16 +37,15 @@ def _convergence(verdict: Verdict) -> str:
 def _searches(verdict: Verdict) -> str:
     if verdict.facts.complete or not verdict.converged:
         return ""
-    best, *others = verdict.optima
-    # The search that closed in on x counts, though its solver has not yet said so.
-    found, total = max(best.searches, 1), verdict.facts.lineages
-    if total <= 1 and not (others and not best.searches):
-        return "No second search is known to have converged, so a better optimum may exist."
-    total = max(total, found + 1) if others and not best.searches else total
-    met = f" {len(others)} other {'optima were' if others[1:] else 'optimum was'} met." * bool(
-        others
-    )
-    return f"{found} of {total} independent searches found this optimum.{met}"
+    optima, margin = verdict.optima, clear_gain(verdict.nearby)
+    level = [optimum for optimum in optima if abs(optimum.fun - optima[0].fun) <= margin]
+    total, worse = verdict.searches, len(optima) - len(level)
+    met = {0: "", 1: " 1 worse optimum was met."}.get(worse, f" {worse} worse optima were met.")
+    if total <= 1:
+        return f"No independent search has confirmed it, so a better optimum may exist.{met}"
+    found = min(sum(optimum.searches for optimum in level), total)
+    what = f"this value, at {len(level)} different points" if level[1:] else "this optimum"
+    return f"{found} of {total} independent searches found {what}.{met}"
 
 
 def _errors(verdict: Verdict) -> list[str]:

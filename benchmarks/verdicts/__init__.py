@@ -1,0 +1,1 @@
+"""How often a result's verdict is wrong."""
