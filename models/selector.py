@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -29,6 +30,7 @@ MEASURES = {
     "hills": "the share of points on the way from the best to another that lie above both",
     "skew": "from -1 to 1, how much farther high values lie from the median than low ones",
 }
+ELSEWHERE, FROM_BEST = "elsewhere", "from the best point"
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ class Turn:
     """Which solver runs next, and for how many evaluations.
 
     A turn with `merits` is a decision, and `evidence` says in plain words what it rests on.
-    A turn without is part of the probe.
+    A turn without is part of the probe. With a `start`, `ELSEWHERE` or `FROM_BEST`, the solver
+    begins a new search there.
     """
 
     solver: str
     evaluations: int
     merits: Mapping[str, float] | None = None
     evidence: str = ""
+    start: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,20 @@ class Outcome:
     stalled: bool = False
     signals: tuple[float, ...] = ()
     converged: bool = False
+
+    @cached_property
+    def lowest(self) -> float:
+        return float(self.values.min())
+
+    @cached_property
+    def course(self) -> tuple[float, float, float, float]:
+        """Its gains in its middle and last thirds, and the spread and ties of its last values."""
+        third = max(len(self.values) // 3, 1)
+        lows = np.minimum.accumulate(self.values)
+        first, second, lowest = lows[[third - 1, min(2 * third, len(lows)) - 1, -1]].tolist()
+        tail = np.sort(self.values[-third:])
+        ties = np.count_nonzero(tail[1:] == tail[:-1]) / third
+        return first - second, second - lowest, float(tail[len(tail) // 2]) - lowest, ties
 
 
 @dataclass(frozen=True)
@@ -90,7 +108,8 @@ class Progress:
     `traits` say what the run is like, and `eligible` holds the solvers that suit it, each with the
     traits that it needs or copes with. `busy` names the solver of each turn that is open and waits
     for values. If there are any, the next turn runs beside them, and joins `tallies` but not
-    `outcomes`. `measured` has each of `MEASURES`, or NaN while it is unknown.
+    `outcomes`. `measured` has each of `MEASURES`, or NaN while it is unknown. `setting` says if
+    the start is `guessed`, and what shares of the variables are `open` on a side, or `discrete`.
     """
 
     dimension: int
@@ -103,6 +122,7 @@ class Progress:
     eligible: Mapping[str, frozenset[str]] = field(default_factory=dict)
     busy: Sequence[str] = ()
     measured: Mapping[str, float] = field(default_factory=lambda: dict.fromkeys(MEASURES, math.nan))
+    setting: Mapping[str, float] = field(default_factory=dict)
 
     def used(self, solver: str) -> int:
         """How many evaluations one solver has had."""

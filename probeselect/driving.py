@@ -22,9 +22,10 @@ def drive_in_sequence(optimizer: Optimizer, objective: Objective, watch: Watch) 
         # A value that claims the target is repeated before the rest of its batch is run.
         if not rests or referee.reached_target:
             points = optimizer.ask(1) if referee.reached_target else optimizer.ask()
-            if not (len(points) or rests):
+            if len(points):
+                rests.append(iter(points))
+            elif not rests:
                 return
-            rests.append(iter(points))
             watch.look_at_clock()
         for point in () if watch.reason else rests[-1]:
             optimizer.tell(point, objective.reply(point))

@@ -212,6 +212,7 @@ class Findings:
     Penalties may be weighed anew between turns, so a solver that reads outputs should tell a new
     best by its point, and not by `best_value`.
     `noise` is the deviation of repeated values, and `left` is the budget that remains.
+    Unless `lead` is None, the selector wants a new search: from the best point, or else elsewhere.
     """
 
     best_point: Array
@@ -224,6 +225,7 @@ class Findings:
     samples: Samples | None = None
     noise: float = 0.0
     left: float = math.inf
+    lead: bool | None = None
 
     @property
     def settled(self) -> bool:

@@ -109,7 +109,9 @@ class Restarting(ABC):
         self.basins = findings.basins
         self.heed(findings.noise, findings.best_value)
         lead = overtaken and self.follows_best
-        if self.stalled or (lead and not self._can_reach(findings.best_point)):
+        if findings.lead is not None:
+            self._start(findings, findings.lead and findings.best_value < math.inf)
+        elif self.stalled or (lead and not self._can_reach(findings.best_point)):
             self._start(findings, lead)
 
     def shape(self) -> Array | None:

@@ -9,13 +9,14 @@ from scipy.optimize import rosen
 
 from probeselect import Integer, Optimizer, solve
 from probeselect.models import Member, load_selector
-from probeselect.models.adaptive.features import feature_names, feature_rows
+from probeselect.models.adaptive.choices import Choice, Lead, open_choices
+from probeselect.models.adaptive.inputs import read
 from probeselect.models.adaptive.schedule import Slot
 from probeselect.models.adaptive.selector import SCHEDULE
+from probeselect.models.selector import ELSEWHERE, FROM_BEST
 from probeselect.solvers import Profile
 
 BOX = [(-4, 5)] * 3
-INPUTS = feature_names(list(SCHEDULE.portfolio), ["noisy"])
 
 
 def bumpy(x):
@@ -30,11 +31,20 @@ def progress_after(objective, evaluations, selector="schedule"):
     return optimizer.run.search.conductor.progress
 
 
-def test_the_shipped_schedule_is_the_one_in_the_source():
-    for name in ("schedule", "default"):
-        shipped = load_selector(name)
-        assert (shipped.schedule, shipped.portfolio) == (SCHEDULE.schedule, SCHEDULE.portfolio)
-    assert {"cma", "pso", "de"} <= set(SCHEDULE.portfolio)
+def reading(progress):
+    schedule = SCHEDULE.schedule
+    return read(progress, open_choices(schedule, progress, schedule.choose(progress)))
+
+
+class Urging:
+    """A judge that gives one choice a lead, from some evaluation on."""
+
+    def __init__(self, choice, lead, after=0):
+        self.choice, self.lead, self.after = choice, lead, after
+
+    def leads(self, progress, choices):
+        urged = self.choice in choices and progress.spent >= self.after
+        return {choices[0]: Lead(0.0)} | ({self.choice: self.lead} if urged else {})
 
 
 def test_the_schedule_opens_in_order_and_selects_again():
@@ -47,13 +57,25 @@ def test_the_schedule_opens_in_order_and_selects_again():
         assert set(decision.merits) == set(SCHEDULE.portfolio)
 
 
-def test_the_default_departs_from_the_schedule_only_for_a_clear_gain():
-    default = load_selector("default")
-    learned = solve(bumpy, 900, BOX, seed=0)
-    assert any("expected to score" in decision.evidence for decision in learned.decisions)
-    cautious = solve(bumpy, 900, BOX, seed=0, selector=replace(default, margin=1.0))
-    fixed = solve(bumpy, 900, BOX, seed=0, selector="schedule")
-    np.testing.assert_array_equal(cautious.history.x, fixed.history.x)
+def test_a_selector_departs_from_the_schedule_only_for_a_lead_beyond_doubt():
+    fixed, unsure, sure = (
+        solve(bumpy, 200, BOX, seed=0, selector=replace(SCHEDULE, judge=judge))
+        for judge in (None, Urging(Choice("pso"), Lead(0.1, 0.2)), Urging(Choice("pso"), Lead(0.1)))
+    )
+    np.testing.assert_array_equal(unsure.history.x, fixed.history.x)
+    assert sure.history.solver[0] == "pso"
+    assert "pso was expected to score 0.100 more than" in sure.explain()
+
+
+@pytest.mark.parametrize(("start", "far"), [(ELSEWHERE, True), (FROM_BEST, False)])
+def test_a_selector_can_start_a_search_anew(start, far):
+    schedule = replace(SCHEDULE.schedule, opening=("trust",))
+    judge = Urging(Choice("trust", start), Lead(0.1), after=25)
+    selector = replace(SCHEDULE, schedule=schedule, judge=judge)
+    result = solve(bumpy, 80, BOX, seed=0, selector=selector, noisy=False)
+    when = next(d.nfev for d in result.decisions if f"a new search {start}" in d.evidence)
+    best = result.history.x[result.history.fun[:when].argmin()]
+    assert (np.linalg.norm(result.history.x[when : when + 3] - best, axis=1).max() > 2) == far
 
 
 def test_a_solver_takes_over_from_the_best_point():
@@ -86,16 +108,13 @@ def test_features_ignore_the_offset_of_the_values():
 
     tallies = {n: replace(t, latest=shifted(t.latest)) for n, t in progress.tallies.items()}
     moved = replace(progress, outcomes=[*map(shifted, progress.outcomes)], tallies=tallies)
-    names = list(SCHEDULE.portfolio)
-    rows = feature_rows(progress, INPUTS, names, "bfgs")
-    assert rows.shape == (len(names), len(INPUTS))
-    np.testing.assert_array_equal(rows, feature_rows(moved, INPUTS, names, "bfgs"))
+    assert reading(moved) == reading(progress)
 
 
 @pytest.mark.parametrize("objective", [lambda x: np.nan, lambda x: 3.0])
 def test_features_are_finite_without_any_signal(objective):
-    names = list(SCHEDULE.portfolio)
-    assert np.isfinite(feature_rows(progress_after(objective, 100), INPUTS, names, "bfgs")).all()
+    run, choices = reading(progress_after(objective, 100))
+    assert all(abs(value) <= 4 for row in (run, *choices) for value in row.values())
 
 
 def test_solvers_that_do_not_suit_a_run_are_left_out():

@@ -268,3 +268,20 @@ def test_exact_values_are_not_taken_for_rough_ones(f):
 def test_a_noisy_search_travels_far_from_a_guess_on_too_small_a_scale():
     result = solve(with_noise(lambda x: bowl(x / 150), 0.05), 2000, x0=[1, 1, 1], seed=1)
     assert bowl(result.x / 150) < 0.05
+
+
+@pytest.mark.parametrize("budget", range(2, 30, 3))
+def test_a_target_that_is_claimed_in_the_last_batch_ends_the_run(budget):
+    """Wherever in a batch it happens, and whether or not a repeat can still be afforded."""
+    for claim in range(1, budget + 1):
+        calls = []
+
+        def falling(x, calls=calls, claim=claim):
+            if len(calls) + 1 == claim or (len(calls) >= claim and (x == calls[claim - 1]).all()):
+                calls.append(x)
+                return -1.0
+            calls.append(x)
+            return x @ x
+
+        result = solve(falling, budget, [(1, 2)] * 2, solver="cma", target=0, seed=0)
+        assert result.nfev == len(calls) <= budget

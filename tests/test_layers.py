@@ -35,7 +35,7 @@ LEVELS = [
     "benchmarks.comparing",
     "benchmarks.report",
     "benchmarks.harness",
-    "benchmarks.measuring benchmarks.training benchmarks.paper benchmarks.default",
+    "benchmarks.measuring benchmarks.training benchmarks.paper",
     "benchmarks.standing benchmarks.timing benchmarks.real_work benchmarks.verdicts benchmarks",
     "cli",
     "__main__",

@@ -18,8 +18,8 @@ from probeselect.benchmarks.comparing.study import Study
 from probeselect.benchmarks.options import budgets_of
 from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
-from probeselect.benchmarks.training.recording import TrainingCase, record_cases
-from probeselect.benchmarks.training.validation import by_family, by_instance
+from probeselect.benchmarks.training.once.recording import TrainingCase, record_cases
+from probeselect.benchmarks.training.once.validation import by_family, by_instance
 from probeselect.cli import main
 from probeselect.models import Member, load_selector
 from probeselect.models.fitting import fit_selector, make_estimator
@@ -27,7 +27,8 @@ from probeselect.models.probe import Probe
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUIET = {"workers": 1, "progress": False}
-TINY = {"functions": [1, 3], "dims": 2, "instances": [1, 2], "budget": 120, **QUIET}
+ONCE = {"kind": "once", **QUIET}
+TINY = {"functions": [1, 3], "dims": 2, "instances": [1, 2], "budget": 120, **ONCE}
 BOX = [(-1, 1)] * 2
 
 
@@ -113,7 +114,7 @@ def test_a_case_is_what_a_live_run_sees_and_earns(tmp_path, x0):
 
 
 def test_instances_and_families_are_reported_apart(tmp_path):
-    training = train(corners(), budget=60, solvers=[Left, Right], out=tmp_path / "s.npz", **QUIET)
+    training = train(corners(), budget=60, solvers=[Left, Right], out=tmp_path / "s.npz", **ONCE)
     assert training.validation["instances"].better
     assert training.validation["instances"].selector == 1
     # Having seen only the other family, it can only choose wrongly.
@@ -126,7 +127,7 @@ def test_instances_and_families_are_reported_apart(tmp_path):
 
 
 def test_one_problem_trains_but_says_that_it_is_not_validated():
-    training = train(corners()[:1], budget=60, solvers=[Left, Right], **QUIET)
+    training = train(corners()[:1], budget=60, solvers=[Left, Right], **ONCE)
     assert not training.validation
     assert str(training).count("Not validated") == 2
 
@@ -173,19 +174,19 @@ def test_workers_and_backends_do_not_change_the_selector(dask_client):
 
 def test_crashes_are_reported_and_training_goes_on():
     problems = [*corners(2), Problem("broken", lambda x: 1 / 0, BOX)]
-    training = train(problems, budget=60, solvers=[Left, Right, Crashing], probe="Left", **QUIET)
+    training = train(problems, budget=60, solvers=[Left, Right, Crashing], probe="Left", **ONCE)
     assert training.selector.training["problems"] == 4
     assert sum("Crashing on" in line and "out of ideas" in line for line in training.failures) == 4
     assert "left out: ZeroDivisionError" in training.failures[-1]
     assert "5 runs failed" in str(training)
     with pytest.raises(ValueError, match=r"every problem.*out of ideas"):
-        train(corners(2), budget=60, solvers=[Left, Crashing], **QUIET)
+        train(corners(2), budget=60, solvers=[Left, Crashing], **ONCE)
 
 
 @pytest.mark.parametrize("noiseless", [None, sum])
 def test_a_noisy_problem_is_left_out_with_the_reason(noiseless):
     noisy = Problem("noisy", lambda x: random.random(), BOX, noiseless=noiseless)
-    training = train([*corners(1), noisy], budget=300, solvers=[Left, Right], **QUIET)
+    training = train([*corners(1), noisy], budget=300, solvers=[Left, Right], **ONCE)
     assert training.selector.training["problems"] == 2
     assert "the objective is noisy" in training.failures[0]
 
@@ -204,7 +205,7 @@ def summary_classifier():
 @pytest.mark.parametrize("model", [lambda: KNeighborsClassifier(1), summary_classifier])
 def test_any_classifier_can_be_the_model(tmp_path, model):
     raw = {"generations": 5, "inputs": "current", "model": model(), "out": tmp_path / "s.npz"}
-    train(corners(2), budget=60, solvers=[Left, Right], probe="Left", **raw, **QUIET)
+    train(corners(2), budget=60, solvers=[Left, Right], probe="Left", **raw, **ONCE)
     mine = load_selector(raw["out"], solvers={"Left": Left, "Right": Right}, trusted=True)
     choices = [solve(p.objective, 60, BOX, selector=mine, seed=0).solver for p in corners(1)]
     assert choices == ["Left", "Right"]
@@ -240,7 +241,7 @@ def test_any_classifier_can_be_the_model(tmp_path, model):
 )
 def test_bad_options_are_refused_before_any_evaluation(options, message, recorded):
     with pytest.raises(ValueError, match=message):
-        train(**{"suite": untouchable(), "budget": 200, **QUIET, **options})
+        train(**{"suite": untouchable(), "budget": 200, **ONCE, **options})
     assert not recorded
 
 
@@ -292,7 +293,7 @@ def test_the_command_takes_a_users_problems_and_solver(tmp_path, monkeypatch, ca
 
 def test_the_command_line_loads_a_pickle_only_if_it_is_trusted(tmp_path, capsys):
     out = tmp_path / "c++" / "knn.npz"
-    train(corners(2), budget=60, solvers=[Left, Right], model=DummyClassifier(), out=out, **QUIET)
+    train(corners(2), budget=60, solvers=[Left, Right], model=DummyClassifier(), out=out, **ONCE)
     named = f"{out}+test_training:Left+Right=test_training:Left"
     solving = "solve --bbob 1 --dim 2 --budget 60 --quiet --selector"
     assert main([*solving.split(), f"{named}+trusted"]) == 0

@@ -19,6 +19,7 @@ class Clock:
         self._waiting: deque[Any] = deque()
         self._running: list[tuple[int, int, Any]] = []
         self._worked = 0
+        self.uneven = len(set(durations)) > 1
         self.started = 0
         self.now = 0
 

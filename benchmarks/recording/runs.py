@@ -76,6 +76,10 @@ class Trace:
 def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, Any]:
     """Run a competitor, and return the fields of its `Trace`. A crash keeps what came before it."""
     play, recipe = fresh_copies(play, recipe)
+    return vars(traced(play, recipe, budget, seed))
+
+
+def traced(play: Play, recipe: Recipe, budget: int, seed: int) -> Trace:
     error = ""
     with isolated(seed):
         tracker = Tracker(recipe.build(), budget, seed)
@@ -86,7 +90,7 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
         except (Exception, SystemExit) as crash:
             error = describe(crash)
         witnesses = tracker.witnesses()
-    run = Trace(
+    return Trace(
         evaluations=np.array(list(tracker.answers), dtype=np.int64),
         values=np.array(list(tracker.answers.values()), dtype=float),
         spent=tracker.spent,
@@ -101,7 +105,6 @@ def record_run(play: Play, recipe: Recipe, budget: int, seed: int) -> dict[str, 
         witnesses=witnesses,
         error=error,
     )
-    return vars(run)
 
 
 def problem_fingerprint(recipe: Recipe) -> str:

@@ -20,6 +20,7 @@ _MODULES = {
     "applied": "applied",
     "constrained": "constrained",
     "noisy-bowl": "noisy",
+    **dict.fromkeys(["blend-training", "blend-tuning"], "blend"),
     **dict.fromkeys(["stragglers-4", "stragglers-8", "stragglers-32"], "parallel"),
     **dict.fromkeys(["rounds-1", "rounds-8"], "parallel"),
 }

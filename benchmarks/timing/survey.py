@@ -37,7 +37,7 @@ def studies(report: Report) -> None:
     ]
     report.add_table(
         f"Seconds to run {', '.join(STUDY_PORTFOLIO)} on two problems, with one worker",
-        ["d", "budget", "benchmark", "train"],
+        ["d", "budget", "benchmark", "train, once"],
         rows,
     )
 
@@ -45,7 +45,7 @@ def studies(report: Report) -> None:
 def _study(dimension: int, budget: int) -> list[float]:
     suite = [Problem(f.__name__, f, bounds=box(dimension)) for f in OBJECTIVES[1:]]
     seconds = []
-    for verb in (benchmark, train):
+    for verb in (benchmark, partial(train, kind="once")):
         with TemporaryDirectory() as store:
             call = partial(verb, suite, solvers=STUDY_PORTFOLIO, budget=budget, store=store)
             seconds.append(cpu_seconds(partial(call, workers=1, progress=False)))

@@ -1,32 +1,36 @@
 """Training a selector from fresh runs: record, fit, validate, save."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
-from probeselect.benchmarks.options import budgets_of, check_workers, imported
-from probeselect.benchmarks.problem import Problem
+from probeselect.benchmarks.options import BudgetSpec, budgets_of, check_workers
+from probeselect.benchmarks.problem import Problem, Recipe
 from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
-from probeselect.benchmarks.training.outcome import Training
-from probeselect.benchmarks.training.portfolio import check_room, read_portfolio, read_probe
-from probeselect.benchmarks.training.recording import TrainingCase, record_cases
-from probeselect.benchmarks.training.validation import by_family, by_instance, validate
-from probeselect.models.fitting import fit_selector, make_estimator
-from probeselect.models.once import DecideOnce
-from probeselect.models.probe import Probe
-from probeselect.models.selector import Member
-from probeselect.options import read_count, read_seed
+from probeselect.benchmarks.training.adaptive.ground import Ground, Task
+from probeselect.benchmarks.training.adaptive.outcome import AdaptiveTraining
+from probeselect.benchmarks.training.adaptive.rounds import RUNS_A_VISIT, Course, train_adaptive
+from probeselect.benchmarks.training.adaptive.starting import first_policy, read_base
+from probeselect.benchmarks.training.adaptive.validation import hold_out
+from probeselect.benchmarks.training.once.fitting import read_model, train_once
+from probeselect.benchmarks.training.once.outcome import Training
+from probeselect.benchmarks.training.once.probe import check_room, read_probe
+from probeselect.benchmarks.training.portfolio import read_portfolio
+from probeselect.options import read_count, read_seed, unknown
 
-__all__ = ["Training", "train"]
+__all__ = ["AdaptiveTraining", "Training", "train"]
 
-FOLDS = 5
-MAX_TREES = 10_000
+KINDS = ("adaptive", "once")
+BUDGET = "1000d"
+ROUNDS, MOST_ROUNDS = 5, 1000
+# By default the problems share about this many runs, and one has no more than `USUAL_RUNS`.
+ALL_RUNS, USUAL_RUNS, MOST_RUNS = 800, 20, 100_000
+
+Trainer = Callable[[Store, dict[str, Any]], AdaptiveTraining | Training]
 
 
 def train(
@@ -36,22 +40,27 @@ def train(
     dims: Iterable[int] | int | None = None,
     instances: Iterable[int] | int | None = None,
     mixtures: Iterable[int] | None = None,
-    budget: object = "1000d",
-    solvers: Any = ("cma", "pso", "de"),
+    budget: object = None,
+    kind: str | None = None,
+    solvers: Any = None,
     settings: Mapping[str, Mapping[str, Any]] | None = None,
+    base: Any = None,
+    rounds: int | None = None,
+    runs: int | None = None,
+    validation: str | Iterable[Problem] | None = None,
     probe: str | Iterable[str] | None = None,
     share: float | None = None,
     generations: int | None = None,
-    inputs: str = "features",
-    model: Any = "forest",
+    inputs: str | None = None,
+    model: Any = None,
     trees: int | None = None,
     out: str | os.PathLike[str] | None = None,
     store: str | os.PathLike[str] | None = None,
     workers: int = -1,
     seed: int = 0,
     progress: bool = True,
-) -> Training:
-    """Train a selector that probes, decides once, and resumes its choice.
+) -> AdaptiveTraining | Training:
+    """Adapt the default selector to some problems, or train one that probes and decides once.
 
     Parameters
     ----------
@@ -60,23 +69,33 @@ def train(
     mixtures
         Instances of ManyAffine to train on too, in the same dimensions.
     budget
-        One or several, such as `5000` or `["100d", "1000d"]`.
+        One or several, such as `5000` or `["100d", "1000d"]`. By default `"1000d"`, and in the
+        `blend` suites each problem's own.
+    kind
+        `"adaptive"` or `"once"`. By default adaptive, unless an option of the other is given.
     solvers
-        The portfolio: built-in names, your own classes or `"module:Class"`, in a list or in a
-        mapping that names them.
+        Built-in names, your own classes or `"module:Class"`, in a list or in a mapping that names
+        them. They join an adaptive portfolio, and are tried more often than the rest of it. For
+        `"once"` they are the whole portfolio, which by default is `cma`, `pso` and `de`.
     settings
         Keywords by solver, such as `{"cma": {"population": 10}}`.
+    base
+        Adaptive: the selector to start from and to beat. `"default"`, `"schedule"`, or your own.
+    rounds, runs
+        Adaptive: how often the selector is fitted, and the runs in all on a problem at a budget.
+    validation
+        Adaptive: a suite to validate on, in place of a third of the problems.
     probe
-        The solvers that probe, in order. By default, all.
+        Once: the solvers that probe, in order. By default, all.
     share, generations
-        The probe's length: at most this share of any budget (0.15), or this many generations of
-        each solver, which ties the selector to one dimension.
+        Once: the probe's length. At most this share of any budget (0.15), or this many generations
+        of each solver, which ties the selector to one dimension.
     inputs
-        What the model reads: unit-free `"features"`, or with `generations` the raw `"best"`
+        Once: what the model reads. Unit-free `"features"`, or with `generations` the raw `"best"`
         (so far) or `"current"` values.
     model, trees
-        `"forest"` (predicts scores) or `"rotation"` (sktime's Rotation Forest), and their number
-        of trees; or any scikit-learn or sktime classifier.
+        Once: `"forest"` (predicts scores) or `"rotation"` (sktime's Rotation Forest), and their
+        number of trees; or any scikit-learn or sktime classifier.
     out
         Where to save the selector.
     store
@@ -89,55 +108,110 @@ def train(
     if isinstance(suite, str) and suite.partition("-")[0] == "applied":
         raise ValueError("The applied suite is kept for testing. Train on generated instead.")
     check_workers(workers)
+    adaptive = _given(base=base, rounds=rounds, runs=runs, validation=validation)
+    once = _given(
+        probe=probe, share=share, generations=generations, inputs=inputs, model=model, trees=trees
+    )
+    kind = _read_kind(kind, {"adaptive": adaptive, "once": once})
     recipes = load_suite(suite, functions=functions, dims=dims, instances=instances)
     sizes = sorted({recipe.dimension for recipe in recipes})
     if mixtures is not None:
         recipes += load_suite("manyaffine", dims=sizes, instances=mixtures)
     recipes = list({recipe.name: recipe for recipe in recipes}.values())
-    budgets, seed = budgets_of(budget), read_seed(seed)
-    portfolio = read_portfolio(solvers, settings or {}, sizes[0])
-    plan = read_probe(portfolio, probe, inputs, generations, share, sizes)
-    check_room(plan, sizes, budgets)
-    estimator = _read_model(model, trees, seed)
+    budgets, seed = None if budget is None else budgets_of(budget), read_seed(seed)
+    read = (
+        partial(_read_adaptive, **adaptive) if kind == "adaptive" else partial(_read_once, **once)
+    )
+    trainer = read(recipes, budgets, solvers, settings or {}, seed)
     if out is not None:
         _check_writable(Path(out))
         store = store or Path(out).with_name(f"{Path(out).stem}-runs")
-
-    with TemporaryDirectory() as scratch, Store(store or scratch, workers, progress) as runs:
-        cases, failures = record_cases(recipes, portfolio, plan, budgets, runs, seed=seed)
-    splits = {"instances": by_instance(cases, FOLDS), "families": by_family(cases, FOLDS)}
-    splits = {kind: split for kind, split in splits.items() if split.count > 1}
-    parts = [s.part(fold, held_out=False) for s in splits.values() for fold in range(s.count)]
-    final, *fitted = _fit_each([cases, *parts], portfolio, plan, estimator, workers, progress)
-    validation = {
-        kind: validate(split, [fitted.pop(0) for _ in range(split.count)])
-        for kind, split in splits.items()
-    }
-    means = np.mean([case.alone for case in cases], axis=0).tolist()
-    alone = dict(zip(portfolio, means, strict=True))
     about = {
         "suite": suite if isinstance(suite, str) else "a list",
-        "problems": len({case.recipe.name for case in cases}),
-        "instances": _instances_by_family(cases),
+        "problems": len(recipes),
         "dims": sizes,
-        "budget": [str(one) for one in budgets],
-        "model": " ".join(repr(estimator).split()),
+        "budget": [str(one) for one in budgets or _own_budgets(recipes[0])],
         "seed": seed,
-        "alone": alone,
-        "validation": {kind: asdict(figures) for kind, figures in validation.items()},
     }
-    selector = replace(final, portfolio=portfolio, training=about)
+    with TemporaryDirectory() as scratch, Store(store or scratch, workers, progress) as recorded:
+        training = trainer(recorded, about)
     if out is not None:
-        selector.save(out)
-    return Training(selector, validation, alone, failures)
+        training.selector.save(out)
+    return training
 
 
-def _read_model(model: Any, trees: int | None, seed: int) -> Any:
-    if isinstance(model, str) and ":" in model:
-        model = imported(model)
-        model = model() if isinstance(model, type) else model
-    count = None if trees is None else read_count("trees", trees, MAX_TREES)
-    return make_estimator(model, seed, count)
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _read_kind(kind: str | None, options: Mapping[str, Mapping[str, Any]]) -> str:
+    kind = ("once" if options["once"] else "adaptive") if kind is None else kind
+    if kind not in KINDS:
+        raise ValueError(unknown("kind", str(kind), KINDS))
+    for other, given in options.items():
+        if other != kind and given:
+            raise ValueError(
+                f"{next(iter(given))} is an option of kind={other!r}, and this training is of "
+                f"kind={kind!r}."
+            )
+    return kind
+
+
+def _own_budgets(recipe: Recipe) -> list[BudgetSpec]:
+    return budgets_of(getattr(recipe, "budget", BUDGET))
+
+
+def _read_adaptive(
+    recipes: Sequence[Recipe],
+    budgets: Sequence[BudgetSpec] | None,
+    solvers: Any,
+    settings: Mapping[str, Mapping[str, Any]],
+    seed: int,
+    base: Any = "default",
+    rounds: int = ROUNDS,
+    runs: int | None = None,
+    validation: str | Iterable[Problem] | None = None,
+) -> Trainer:
+    if validation is None:
+        kind, taught, held = hold_out(recipes)
+    else:
+        taught, held = list(recipes), load_suite(validation)
+        if both := {r.name for r in taught} & {r.name for r in held}:
+            raise ValueError(f"{min(both)} is among the problems both to train and to validate on.")
+        kind = "instances" if {r.family for r in taught} & {r.family for r in held} else "families"
+    tasks, held_tasks = (
+        [Task(r, one.evaluations(r.dimension)) for r in part for one in budgets or _own_budgets(r)]
+        for part in (taught, held)
+    )
+    name, selector = read_base(base)
+    policy, named = first_policy(selector, solvers or (), settings, recipes[0].dimension)
+    usual = min(max(ALL_RUNS // len(tasks), RUNS_A_VISIT), USUAL_RUNS)
+    counts = (
+        read_count("rounds", rounds, MOST_ROUNDS),
+        read_count("runs", usual if runs is None else runs, MOST_RUNS),
+    )
+    course = Course(name, selector, policy, named, tasks, held_tasks, kind, *counts, seed)
+    return lambda store, about: train_adaptive(course, Ground(store, seed), about)
+
+
+def _read_once(
+    recipes: Sequence[Recipe],
+    budgets: Sequence[BudgetSpec] | None,
+    solvers: Any,
+    settings: Mapping[str, Mapping[str, Any]],
+    seed: int,
+    probe: str | Iterable[str] | None = None,
+    share: float | None = None,
+    generations: int | None = None,
+    inputs: str = "features",
+    model: Any = "forest",
+    trees: int | None = None,
+) -> Trainer:
+    budgets, sizes = budgets or budgets_of(BUDGET), sorted({r.dimension for r in recipes})
+    portfolio = read_portfolio("cma,pso,de" if solvers is None else solvers, settings, sizes[0])
+    plan = read_probe(portfolio, probe, inputs, generations, share, sizes)
+    check_room(plan, sizes, budgets)
+    return partial(train_once, recipes, budgets, portfolio, plan, read_model(model, trees, seed))
 
 
 def _check_writable(out: Path) -> None:
@@ -146,34 +220,3 @@ def _check_writable(out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(out.parent, os.W_OK):
         raise ValueError(f"Cannot write {out}: its folder is read-only.")
-
-
-def _instances_by_family(cases: Sequence[TrainingCase]) -> dict[str, list[int]]:
-    seen: dict[str, set[int]] = {}
-    for case in cases:
-        seen.setdefault(case.recipe.family, set()).add(int(case.recipe.instance))
-    return {family: sorted(instances) for family, instances in seen.items()}
-
-
-def _fit_each(
-    parts: Sequence[Sequence[TrainingCase]],
-    portfolio: Mapping[str, Member],
-    probe: Probe,
-    estimator: Any,
-    workers: int,
-    progress: bool,
-) -> list[DecideOnce]:
-    from joblib import Parallel, delayed
-    from tqdm import tqdm
-
-    fits = Parallel(workers, return_as="generator")(
-        delayed(fit_selector)(
-            portfolio,
-            probe,
-            np.array([case.row for case in part]),
-            np.array([case.earned for case in part]),
-            estimator,
-        )
-        for part in parts
-    )
-    return list(tqdm(fits, total=len(parts), unit="fit", disable=not progress))

@@ -1,8 +1,8 @@
 """An adaptive selector's decision, in plain words."""
 
 import math
-from collections.abc import Mapping
 
+from probeselect.models.adaptive.choices import Choice
 from probeselect.models.selector import Progress
 
 # The traits that show only during a run, the most telling first.
@@ -13,9 +13,11 @@ NEWS = {
 }
 
 
-def evidence(progress: Progress, choice: str, scheduled: str, merits: Mapping[str, float]) -> str:
-    if choice != scheduled:
-        reason = f"{choice} was expected to score {merits[choice]:.3f} more than {scheduled}"
+def evidence(progress: Progress, choice: Choice, scheduled: str, gain: float) -> str:
+    if choice != Choice(scheduled):
+        search = f"a new search {choice.start} by " if choice.start else ""
+        instead = "going on" if choice.solver == scheduled else scheduled
+        reason = f"{search}{choice.solver} was expected to score {gain:.3f} more than {instead}"
     else:
         reason = f"{choice} was next in the schedule"
         if news := [text for trait, text in NEWS.items() if trait in progress.traits]:

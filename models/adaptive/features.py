@@ -1,27 +1,23 @@
-"""What an adaptive selector reads: one row of unit-free numbers for each solver it might choose.
+"""What an adaptive selector reads: unit-free numbers about the run and about each solver.
 
 Values enter only as ratios of differences, so neither the scale nor the offset of f matters.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from probeselect.models.selector import Array, Outcome, Progress
+from probeselect.models.selector import Outcome, Progress
 
-VERSION = 2
-# Ratios are logarithms, cut off where floating point ends. Lower still stands for "none".
+# Ratios are logarithms, cut off where floating point ends.
 DECADES = 20.0
-MISSING = -25.0
 # Looking back over a fixed number of turns keeps a decision's cost independent of the budget.
 RECENT_TURNS = 30
 # Two searches that end this near in value, as a share of all progress made, found the same optimum.
 SAME_OPTIMUM = 1e-10
-# Choices are judged this far ahead: a multiple of the run so far, within limits in evaluations a
-# variable. More budget left than that is taken not to change what is best now.
-LOOKAHEAD = 1.2
-NEAR_HORIZON, FAR_HORIZON = 80, 300
+# A gain of less than this share of all progress made only polishes the best point.
+POLISH = 1e-6
 
 RUN = (
     "dimension", "spent", "failures", "recent gain", "half gain", "idle", "stalls", "repeats",
@@ -31,68 +27,50 @@ SOLVER = (
     "used", "streak", "waited", "stalled", "overtaken", "gain", "pace", "spread", "behind",
     "promise", "ties", "step", "elongation", "fit", "wins",
 )  # fmt: skip
-_OF_CANDIDATE = tuple(f"candidate {name}" for name in SOLVER)
 
 
-def feature_names(portfolio: Sequence[str], traits: Iterable[str] = ()) -> list[str]:
-    """All that a model could read of these solvers and traits. Its file lists what it does."""
-    return [
-        "horizon",
-        *RUN,
-        *(f"last {name}" for name in SOLVER),
-        *_OF_CANDIDATE,
-        "candidate was last",
-        *(f"{role} is {name}" for role in ("candidate", "scheduled", "last") for name in portfolio),
-        *(f"{measure} of {name}" for name in portfolio for measure in ("used", "fit")),
-        *(f"{role} {trait}" for role in ("run is", "candidate suits") for trait in traits),
-    ]
+class Features:
+    """Those of one moment, each worked out on first use. NaN stands for "none"."""
 
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._solvers: dict[str, dict[str, float]] = {}
 
-def lookahead(progress: Progress) -> int:
-    """Over how many more evaluations a choice is judged."""
-    d = progress.dimension
-    far = min(max(int(LOOKAHEAD * progress.spent), NEAR_HORIZON * d), FAR_HORIZON * d)
-    return max(min(far, progress.budget - progress.spent), 1)
+    @cached_property
+    def run(self) -> dict[str, float]:
+        return dict(zip(RUN, _run(self._progress, self._span), strict=True))
 
+    def of(self, solver: str) -> dict[str, float]:
+        if solver not in self._solvers:
+            values = _solver(self._progress, solver, self._span)
+            self._solvers[solver] = dict(zip(SOLVER, values, strict=True))
+        return self._solvers[solver]
 
-def horizon(evaluations: int, dimension: int) -> float:
-    """The first feature: how far ahead the score is wanted."""
-    return math.log10(evaluations / dimension)
+    @property
+    def leader(self) -> Outcome:
+        """The turn that last made a real gain."""
+        return self._since_gain[0]
 
+    @property
+    def settled(self) -> bool:
+        """Whether a search has converged at the best value since."""
+        reach = self._progress.outcomes[-1].best_after + POLISH * self._span
+        return any(turn.converged and turn.lowest <= reach for turn in self._since_gain)
 
-def feature_rows(
-    progress: Progress, names: Sequence[str], candidates: Sequence[str], scheduled: str
-) -> Array:
-    """The named features for each candidate. A solver or trait that is absent counts as unused."""
-    last, span = progress.outcomes[-1].solver, _span(progress)
-    solvers = {
-        name: dict(zip(SOLVER, _solver(progress, name, span), strict=True))
-        for name in {*progress.tallies, *candidates}
-    }
-    shared: dict[str, float] = {
-        "horizon": horizon(lookahead(progress), progress.dimension),
-        **dict(zip(RUN, _run(progress, span), strict=True)),
-        **{f"last {measure}": value for measure, value in solvers[last].items()},
-        **{f"{m} of {name}": own[m] for name, own in solvers.items() for m in ("used", "fit")},
-        **{f"run is {trait}": 1 for trait in progress.traits},
-        f"scheduled is {scheduled}": 1,
-        f"last is {last}": 1,
-    }
-    places = {name: place for place, name in enumerate(names)}
-    common = [shared.get(name, math.nan if name.startswith("fit of") else 0.0) for name in names]
-    rows = [common.copy() for _ in candidates]
-    for row, candidate in zip(rows, candidates, strict=True):
-        own = [
-            *zip(_OF_CANDIDATE, solvers[candidate].values(), strict=True),
-            *((f"candidate suits {trait}", 1) for trait in progress.eligible.get(candidate, ())),
-            (f"candidate is {candidate}", 1),
-            ("candidate was last", candidate == last),
-        ]
-        for name, value in own:
-            if name in places:
-                row[places[name]] = value
-    table: Array = np.array(rows, dtype=float)
-    return np.nan_to_num(table, nan=MISSING, posinf=DECADES, neginf=-DECADES)
+    def earlier_gains(self, count: int) -> list[float]:
+        """Those of the turns before the last, the latest first."""
+        turns = self._progress.outcomes[-count - 1 : -1]
+        return [_decades(t.best_before - t.best_after, self._span) for t in reversed(turns)]
+
+    @cached_property
+    def _since_gain(self) -> list[Outcome]:
+        recent = list(self._progress.outcomes[-RECENT_TURNS:])
+        gained = [turn.best_before - turn.best_after > POLISH * self._span for turn in recent]
+        return recent[max((i for i, real in enumerate(gained) if real), default=0) :]
+
+    @cached_property
+    def _span(self) -> float:
+        return _span(self._progress)
 
 
 def _decades(part: float, whole: float = 1.0) -> float:
@@ -126,7 +104,7 @@ def _run(progress: Progress, span: float) -> list[float]:
         (age for age, gain in zip(ages, gains, strict=True) if gain <= SAME_OPTIMUM * span),
         default=0,
     )
-    ends = [float(outcome.values.min()) - best for outcome in recent if outcome.stalled]
+    ends = [outcome.lowest - best for outcome in recent if outcome.stalled]
     others = [end for end in ends if end > SAME_OPTIMUM * span]
     return [
         math.log10(d),
@@ -146,11 +124,8 @@ def _solver(progress: Progress, name: str, span: float) -> list[float]:
     if tally is None:
         return [0.0, *[math.nan] * (len(SOLVER) - 1)]
     best, outcome, d = progress.outcomes[-1].best_after, tally.latest, progress.dimension
-    own_best, step, elongation, fit = outcome.signals or (
-        float(outcome.values.min()),
-        *[math.nan] * 3,
-    )
-    early, late, spread, ties = _course(outcome)
+    own_best, step, elongation, fit = outcome.signals or (outcome.lowest, *[math.nan] * 3)
+    early, late, spread, ties = outcome.course
     return [
         tally.evaluations / max(progress.spent, 1),
         math.log10(tally.streak / d),
@@ -168,14 +143,3 @@ def _solver(progress: Progress, name: str, span: float) -> list[float]:
         fit,
         tally.improvements / tally.turns,
     ]
-
-
-def _course(outcome: Outcome) -> tuple[float, float, float, float]:
-    """A turn's gains in its middle and last thirds, and the spread and ties of its last values."""
-    values = outcome.values
-    third = max(len(values) // 3, 1)
-    lows = np.minimum.accumulate(values)
-    first, second, lowest = lows[[third - 1, min(2 * third, len(lows)) - 1, -1]].tolist()
-    tail = np.sort(values[-third:])
-    spread = float(tail[len(tail) // 2]) - lowest
-    return first - second, second - lowest, spread, np.count_nonzero(tail[1:] == tail[:-1]) / third

@@ -1,14 +1,15 @@
 """The default portfolio, and the fixed schedule that the default selector starts from."""
 
 from probeselect.models.adaptive.schedule import Schedule, Slot, Variation
-from probeselect.models.selector import Member
+from probeselect.models.selector import ELSEWHERE, FROM_BEST, Member
 
+ANYWHERE = (ELSEWHERE, FROM_BEST)
 # Most goes to the two broadest solvers, bfgs and lqcma. Patience is about the length of a search.
 SLOTS = {
     "line": Slot(share=0.3, patience=200),
-    "trust": Slot(share=1.5, patience=35, tenure=0.2, quota=400),
-    "bfgs": Slot(share=3.0, patience=100, tenure=0.5),
-    "lqcma": Slot(share=4.0, patience=300, tenure=1.0),
+    "trust": Slot(share=1.5, patience=35, tenure=0.2, quota=400, starts=ANYWHERE),
+    "bfgs": Slot(share=3.0, patience=100, tenure=0.5, starts=(ELSEWHERE,)),
+    "lqcma": Slot(share=4.0, patience=300, tenure=1.0, starts=ANYWHERE),
     "local-cma": Slot(share=0.3, patience=150, tenure=0.5, quota=600),
     "hop": Slot(share=1.0, patience=60),
     "nelder-mead": Slot(share=0.6, patience=80),
@@ -54,4 +55,4 @@ SETTINGS: dict[str, dict[str, float]] = {
     "mixed-cma": {"precision": 1e-4},
 }
 PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}
-PLAN = Schedule(("line", "bfgs", "lqcma"), SLOTS, VARIATIONS)
+PLAN = Schedule(("line", "bfgs", "lqcma"), SLOTS, VARIATIONS, shortest_turn=2)

@@ -1,7 +1,8 @@
 """A fixed schedule: an opening, and then set shares of the budget."""
 
+import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from probeselect.models.selector import Progress
@@ -9,6 +10,8 @@ from probeselect.models.selector import Progress
 # A solver joins the rotation once its share of the run would pay for a search of this many
 # evaluations a variable.
 ENTRY_FEE = 30
+# A turn lasts this share of the budget, within the schedule's limits, or of the run so far.
+BUDGET_SHARE, RUN_SHARE = 0.05, 0.2
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Slot:
     After the opening it gets `share` of the evaluations. It keeps the turn until it stalls, or has
     used `patience` evaluations a variable and `tenure` times as many as came before. One that is
     slow to compute retires at its `quota`. One that is `due` has its first turn once the run has
-    used that many evaluations a variable.
+    used that many evaluations a variable. A trained selector may also send it to one of `starts`.
     """
 
     share: float
@@ -26,6 +29,7 @@ class Slot:
     tenure: float = 0.0
     quota: int = 10**9
     due: float | None = None
+    starts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,19 +50,22 @@ class Variation:
 class Schedule:
     """The first solver of the opening is the probe. Later `variations` override earlier ones.
 
-    It has an answer in any state, so a selector can depart from it and come back.
+    It has an answer in any state, so a selector can depart from it and come back. Early turns take
+    from `shortest_turn` to `first_turn` evaluations a variable, by the size of the budget.
     """
 
     opening: tuple[str, ...]
     slots: Mapping[str, Slot]
     variations: Mapping[str, Variation] = field(default_factory=dict)
+    shortest_turn: float = 10
+    first_turn: float = 10
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Schedule":
         # A file of version 1 also holds limits that the solvers now declare themselves.
-        keys = [key.name for key in fields(Slot)]
+        keys = [key.name for key in fields(Slot) if key.name != "starts"]
         slots = {
-            name: Slot(**{key: slot[key] for key in keys if key in slot})
+            name: Slot(**{k: slot[k] for k in keys if k in slot}, starts=(*slot.get("starts", ()),))
             for name, slot in data["slots"].items()
         }
         variations = {
@@ -70,7 +77,8 @@ class Schedule:
             )
             for trait, variation in data.get("variations", {}).items()
         }
-        return cls(tuple(data["opening"]), slots, variations)
+        turns = {key: float(data[key]) for key in ("shortest_turn", "first_turn") if key in data}
+        return cls(tuple(data["opening"]), slots, variations, **turns)
 
     def serves(self, portfolio: Collection[str]) -> bool:
         return bool(self.opening) and set(self.opening) <= set(self.slots) == set(portfolio)
@@ -78,7 +86,12 @@ class Schedule:
     def completed(self, newer: "Schedule") -> "Schedule":
         """With the solvers and traits that only a newer schedule knows."""
         slots, variations = {**newer.slots, **self.slots}, {**newer.variations, **self.variations}
-        return Schedule(self.opening, slots, variations)
+        return replace(self, slots=slots, variations=variations)
+
+    def turn_length(self, progress: Progress) -> int:
+        size = max(progress.dimension, progress.width)
+        early = min(BUDGET_SHARE * progress.budget, self.first_turn * size)
+        return math.ceil(max(self.shortest_turn * size, early, RUN_SHARE * progress.spent))
 
     def usable(self, progress: Progress) -> list[str]:
         return [

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from probeselect.models.selector import Outcome, Progress, Selector, Tally
+from probeselect.models.selector import FROM_BEST, Outcome, Progress, Selector, Tally
 from probeselect.results.decision import Decision
 from probeselect.run.lane import Batch, Lane, new_lane, stream
 from probeselect.run.ledger import Budget
@@ -23,6 +23,7 @@ class _OpenTurn:
         self.lane, self.length, self.inherits = lane, length, inherits
         self.best_before = pool.best_value
         self.handed = 0
+        self.start = ""
         self.values = array("d")
         self.best_point, self.best_value = pool.best_point, math.inf
 
@@ -50,6 +51,11 @@ class Conductor:
         self.warm = False
         self.noise = 0.0
         self._seed, self._budget, self._measuring = seed, budget, measuring
+        self._setting = {
+            "guessed": float(region.guessed),
+            "open": float(region.far.any(axis=0).mean()),
+            "discrete": float((region.grain > 0).mean()),
+        }
         self._lanes_made = 0
         self._lanes = {name: [self._new_lane(name, name, region)] for name in selector.portfolio}
         self._profiles = {name: profile_of(lanes[0].solver) for name, lanes in self._lanes.items()}
@@ -79,6 +85,7 @@ class Conductor:
             eligible,
             [lane.name for lane in self._open] if self._main else (),
             self._measuring.read(self.pool),
+            self._setting,
         )
 
     def estimate(self) -> Array:
@@ -183,7 +190,7 @@ class Conductor:
         self._recalled.discard(lane.name)
         inherits = self.selector.shares or (self.warm and first)
         self._main = self._open[lane] = _OpenTurn(lane, length, inherits, self.pool)
-        self._last_main = lane
+        self._main.start, self._last_main = choice.start, lane
 
     def _begin_side(self) -> _OpenTurn:
         choice, shares = self.selector.next_turn(self.progress), self.selector.shares
@@ -203,7 +210,9 @@ class Conductor:
         lane = turn.lane
         if lane.between_generations:
             if turn.inherits and lane.sharing:
-                lane.sharing.inherit(self.pool.findings(self.noise, self._budget.left))
+                findings = self.pool.findings(self.noise, self._budget.left)
+                lead = turn.start == FROM_BEST if turn.start else None
+                lane.sharing.inherit(replace(findings, lead=lead))
             elif turn.values and self._is_over(turn):
                 self._end(turn)
                 return None
@@ -244,13 +253,14 @@ class Conductor:
                 self.pool.shape = self.pool.shape if shape is None else shape
             if converged and turn.best_value < math.inf:
                 self.pool.basins.append(turn.best_point)
-        self._count(outcome)
+        self._count(outcome, anew=bool(turn.start))
         if main:
             self._outcomes.append(outcome)
 
-    def _count(self, outcome: Outcome) -> None:
+    def _count(self, outcome: Outcome, anew: bool) -> None:
         before = self._tallies.get(outcome.solver) or Tally(outcome, 0, 0, 0, 0, 0, math.inf)
         unbroken = any(o is before.latest and not o.stalled for o in self._outcomes[-1:])
+        unbroken &= not anew
         self._tallies[outcome.solver] = Tally(
             latest=outcome,
             ended_at=self._budget.spent,

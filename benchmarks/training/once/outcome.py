@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from probeselect.benchmarks.training.validation import Validation
+from probeselect.benchmarks.training.failures import failure_lines
+from probeselect.benchmarks.training.once.validation import Validation
 from probeselect.models.once import DecideOnce
 
-SHOWN_FAILURES = 5
 _TOO_FEW = {"instances": "two or more instances of a family", "families": "two or more families"}
 
 
@@ -38,10 +38,7 @@ class Training:
         if self.validation:
             lines += ["", self._table()]
         lines += ["", *map(self._verdict, _TOO_FEW)]
-        if self.failures:
-            lines += ["", f"{len(self.failures)} runs failed:"]
-            lines += [f"  {line}" for line in self.failures[:SHOWN_FAILURES]]
-        return "\n".join(lines)
+        return "\n".join([*lines, *failure_lines(self.failures)])
 
     def _table(self) -> str:
         import pandas as pd

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeselect.benchmarks.bootstrap import paired_bootstrap
-from probeselect.benchmarks.training.recording import TrainingCase
+from probeselect.benchmarks.training.once.recording import TrainingCase
 from probeselect.models.once import DecideOnce
 
 MIXTURES = "manyaffine"

@@ -1,1 +1,0 @@
-"""Rebuilds the shipped `default` and `schedule` selectors from fresh runs."""

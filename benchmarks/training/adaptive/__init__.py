@@ -1,0 +1,1 @@
+"""Training the default's kind of selector, which decides throughout a run."""

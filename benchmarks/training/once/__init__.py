@@ -1,0 +1,1 @@
+"""Training a selector that probes, decides once, and resumes its choice."""
