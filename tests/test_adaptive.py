@@ -64,7 +64,9 @@ def test_a_selector_departs_from_the_schedule_only_for_a_lead_beyond_doubt():
     )
     np.testing.assert_array_equal(unsure.history.x, fixed.history.x)
     assert sure.history.solver[0] == "pso"
-    assert "pso was expected to score 0.100 more than" in sure.explain()
+    later = replace(SCHEDULE, judge=Urging(Choice("pso"), Lead(0.1), after=3))
+    explained = solve(bumpy, 200, BOX, seed=0, selector=later).explain()
+    assert "pso was expected to score 0.100 more than" in explained
 
 
 @pytest.mark.parametrize(("start", "far"), [(ELSEWHERE, True), (FROM_BEST, False)])

@@ -49,6 +49,7 @@ INSTANCES = {"training": range(1001, 1011), "tuning": range(101, 105)}
 class Blended:
     """On workers, the `budget` counts time."""
 
+    track: str
     plain: Recipe
     instance: int
     budget: str
@@ -94,7 +95,7 @@ def _drawn(track: str, share: str, instance: int) -> list[Recipe]:
     for index in rng.permutation(len(plain))[:count]:
         budget = rng.uniform(most**-THRIFT, least**-THRIFT) ** (-1 / THRIFT)
         deep = track in ("box", "guess") and rng.random() < DEEP
-        recipe = Blended(plain[index], instance, f"{round(budget)}d", deep=deep)
+        recipe = Blended(track, plain[index], instance, f"{round(budget)}d", deep=deep)
         if track in ("box", "guess", "rough") and rng.random() < PARALLEL:
             workers, durations = int(rng.choice(WORKERS)), [(1,), STRAGGLERS][rng.integers(2)]
             time = max(3, round(2 * budget * float(np.mean(durations)) / workers))

@@ -11,7 +11,7 @@ from probeselect.benchmarks.options import BudgetSpec, budgets_of, check_workers
 from probeselect.benchmarks.problem import Problem, Recipe
 from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
-from probeselect.benchmarks.training.adaptive.ground import Ground, Task
+from probeselect.benchmarks.training.adaptive.ground import USUAL_BUDGET, Ground, tasks_of
 from probeselect.benchmarks.training.adaptive.outcome import AdaptiveTraining
 from probeselect.benchmarks.training.adaptive.rounds import RUNS_A_VISIT, Course, train_adaptive
 from probeselect.benchmarks.training.adaptive.starting import first_policy, read_base
@@ -25,7 +25,6 @@ from probeselect.options import read_count, read_seed, unknown
 __all__ = ["AdaptiveTraining", "Training", "train"]
 
 KINDS = ("adaptive", "once")
-BUDGET = "1000d"
 ROUNDS, MOST_ROUNDS = 5, 1000
 # By default the problems share about this many runs, and one has no more than `USUAL_RUNS`.
 ALL_RUNS, USUAL_RUNS, MOST_RUNS = 800, 20, 100_000
@@ -130,7 +129,7 @@ def train(
         "suite": suite if isinstance(suite, str) else "a list",
         "problems": len(recipes),
         "dims": sizes,
-        "budget": [str(one) for one in budgets or _own_budgets(recipes[0])],
+        "budget": [str(one) for one in budgets or ()],
         "seed": seed,
     }
     with TemporaryDirectory() as scratch, Store(store or scratch, workers, progress) as recorded:
@@ -157,10 +156,6 @@ def _read_kind(kind: str | None, options: Mapping[str, Mapping[str, Any]]) -> st
     return kind
 
 
-def _own_budgets(recipe: Recipe) -> list[BudgetSpec]:
-    return budgets_of(getattr(recipe, "budget", BUDGET))
-
-
 def _read_adaptive(
     recipes: Sequence[Recipe],
     budgets: Sequence[BudgetSpec] | None,
@@ -179,10 +174,7 @@ def _read_adaptive(
         if both := {r.name for r in taught} & {r.name for r in held}:
             raise ValueError(f"{min(both)} is among the problems both to train and to validate on.")
         kind = "instances" if {r.family for r in taught} & {r.family for r in held} else "families"
-    tasks, held_tasks = (
-        [Task(r, one.evaluations(r.dimension)) for r in part for one in budgets or _own_budgets(r)]
-        for part in (taught, held)
-    )
+    tasks, held_tasks = tasks_of(taught, budgets), tasks_of(held, budgets)
     name, selector = read_base(base)
     policy, named = first_policy(selector, solvers or (), settings, recipes[0].dimension)
     usual = min(max(ALL_RUNS // len(tasks), RUNS_A_VISIT), USUAL_RUNS)
@@ -207,7 +199,7 @@ def _read_once(
     model: Any = "forest",
     trees: int | None = None,
 ) -> Trainer:
-    budgets, sizes = budgets or budgets_of(BUDGET), sorted({r.dimension for r in recipes})
+    budgets, sizes = budgets or budgets_of(USUAL_BUDGET), sorted({r.dimension for r in recipes})
     portfolio = read_portfolio("cma,pso,de" if solvers is None else solvers, settings, sizes[0])
     plan = read_probe(portfolio, probe, inputs, generations, share, sizes)
     check_room(plan, sizes, budgets)

@@ -18,6 +18,8 @@ def evidence(progress: Progress, choice: Choice, scheduled: str, gain: float) ->
         search = f"a new search {choice.start} by " if choice.start else ""
         instead = "going on" if choice.solver == scheduled else scheduled
         reason = f"{search}{choice.solver} was expected to score {gain:.3f} more than {instead}"
+    elif choice.solver == progress.outcomes[-1].solver and not progress.outcomes[-1].stalled:
+        reason = "its search was worth going on with"
     else:
         reason = f"{choice} was next in the schedule"
         if news := [text for trait, text in NEWS.items() if trait in progress.traits]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from probeselect.benchmarks.problem import Array
 from probeselect.benchmarks.recording.store import Record
-from probeselect.benchmarks.training.adaptive.ground import Ground, Task
+from probeselect.benchmarks.training.adaptive.ground import Ground, TrainingTask
 
 # A gain at the very end is worth this much less than one at the start: users may stop early, and
 # among choices that all reach the last target, the quickest is the best.
@@ -19,7 +19,7 @@ HASTE = 0.1
 class Visit(NamedTuple):
     """Some runs on one task, in one round."""
 
-    task: Task
+    task: TrainingTask
     round: int
     record: Record
 

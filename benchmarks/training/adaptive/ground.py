@@ -13,17 +13,29 @@ from numpy.typing import ArrayLike
 
 from probeselect.benchmarks.comparing.scores import with_optimum
 from probeselect.benchmarks.comparing.study import Study
+from probeselect.benchmarks.options import BudgetSpec, budgets_of
 from probeselect.benchmarks.problem import Array, Problem, Recipe, last_target, target_values
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
 from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.recording.store import Job, Record, Store
 
+USUAL_BUDGET = "1000d"
 
-class Task(NamedTuple):
+
+class TrainingTask(NamedTuple):
     """A problem at one budget."""
 
     recipe: Recipe
     budget: int
+
+
+def tasks_of(recipes: Sequence[Recipe], budgets: Sequence[BudgetSpec] | None) -> list[TrainingTask]:
+    """Without `budgets`, each problem gets its own, or else the usual one."""
+    return [
+        TrainingTask(recipe, budget.evaluations(recipe.dimension))
+        for recipe in recipes
+        for budget in budgets or budgets_of(getattr(recipe, "budget", USUAL_BUDGET))
+    ]
 
 
 class Order(NamedTuple):
@@ -31,7 +43,7 @@ class Order(NamedTuple):
 
     record: Callable[..., dict[str, Any]]
     arguments: tuple[Any, ...]
-    tasks: Sequence[Task]
+    tasks: Sequence[TrainingTask]
     label: str
     runs: int = 1
 
@@ -46,7 +58,7 @@ class Ground:
         self._ends: dict[str, list[Trace]] = defaultdict(list)
         self.failures: list[str] = []
 
-    def admit(self, tasks: Sequence[Task]) -> None:
+    def admit(self, tasks: Sequence[TrainingTask]) -> None:
         """Check problems before their first run, and drop stored runs that no longer hold."""
         new = {task.recipe.name: task.recipe for task in tasks}
         study = Study([recipe for name, recipe in new.items() if name not in self._keys], [], [])
@@ -73,13 +85,13 @@ class Ground:
             self._note(task, record)
         return records
 
-    def score(self, task: Task, values: ArrayLike) -> Array:
+    def score(self, task: TrainingTask, values: ArrayLike) -> Array:
         """The share of the targets that each value reaches."""
         problem = self._scale(task)
         reached = np.asarray(values)[..., None] <= target_values(problem, problem.optimum or 0.0)
         return np.asarray(reached.mean(axis=-1))
 
-    def smooth_score(self, task: Task, values: ArrayLike) -> Array:
+    def smooth_score(self, task: TrainingTask, values: ArrayLike) -> Array:
         """The score, rising evenly from one target to the next, so that any gain teaches."""
         problem = self._scale(task)
         steps = np.log(np.sort(problem.targets))
@@ -87,7 +99,7 @@ class Ground:
             gaps = np.log(np.maximum(np.asarray(values) - problem.optimum, 0) / problem.unit)
         return np.asarray(np.interp(gaps, steps, np.linspace(1, 0, len(steps))))
 
-    def _scale(self, task: Task) -> Problem:
+    def _scale(self, task: TrainingTask) -> Problem:
         name = task.recipe.name
         return with_optimum(self._stated[name], self._ends[name], task.recipe.dimension)
 
@@ -101,7 +113,7 @@ class Ground:
             jobs.append(Job(f"{self._keys[recipe.name]}/{fingerprint(code, budget, seeds)}", work))
         return jobs
 
-    def _note(self, task: Task, record: Record) -> None:
+    def _note(self, task: TrainingTask, record: Record) -> None:
         name = task.recipe.name
         self.failures += [f"on {name}: {error}" for error in record["error"] if error]
         if self._stated[name].optimum is None:

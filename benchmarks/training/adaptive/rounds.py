@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.training.adaptive.experience import Visit
 from probeselect.benchmarks.training.adaptive.exploring import record_tries
-from probeselect.benchmarks.training.adaptive.ground import Ground, Order, Task
+from probeselect.benchmarks.training.adaptive.ground import Ground, Order, TrainingTask
 from probeselect.benchmarks.training.adaptive.learner import Learner
 from probeselect.benchmarks.training.adaptive.outcome import AdaptiveTraining
 from probeselect.benchmarks.training.adaptive.starting import favouring
@@ -34,8 +34,8 @@ class Course:
     base: Adaptive
     policy: Adaptive
     named: Collection[str]
-    tasks: Sequence[Task]
-    held: Sequence[Task]
+    tasks: Sequence[TrainingTask]
+    held: Sequence[TrainingTask]
     kind: str
     rounds: int
     runs: int

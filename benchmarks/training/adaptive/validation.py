@@ -10,7 +10,7 @@ from probeselect.benchmarks.bootstrap import Interval, paired_bootstrap
 from probeselect.benchmarks.problem import Array, Recipe
 from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.training.adaptive.exploring import record_plain
-from probeselect.benchmarks.training.adaptive.ground import Ground, Order, Task
+from probeselect.benchmarks.training.adaptive.ground import Ground, Order, TrainingTask
 from probeselect.models.adaptive.selector import Adaptive
 from probeselect.models.selector import Selector, SingleSolver
 from probeselect.solvers import BUILT_IN
@@ -71,7 +71,7 @@ def _member(recipe: Recipe) -> tuple[str, str, int]:
 class Examiner:
     """Runs selectors on the held-out tasks, `runs` times each."""
 
-    def __init__(self, ground: Ground, tasks: Sequence[Task], runs: int, kind: str) -> None:
+    def __init__(self, ground: Ground, tasks: Sequence[TrainingTask], runs: int, kind: str) -> None:
         self._ground, self._tasks, self._runs, self._kind = ground, tasks, runs, kind
 
     def order(self, selector: Selector, final: bool = False) -> Order:
@@ -79,7 +79,7 @@ class Examiner:
         label = "final" if final else "choosing"
         return Order(record_plain, (selector,), self._tasks, label, self._runs * (1 + final))
 
-    def scores(self, records: Sequence[Record], tasks: Sequence[Task] = ()) -> Array:
+    def scores(self, records: Sequence[Record], tasks: Sequence[TrainingTask] = ()) -> Array:
         """A row for each task, and a column for each run."""
         pairs = zip(tasks or self._tasks, records, strict=True)
         return np.array([self._ground.score(task, record["final"]) for task, record in pairs])
@@ -119,7 +119,7 @@ class Examiner:
         return paired_bootstrap((ours - theirs).mean(axis=1), groups=groups)
 
 
-def _serves_alone(selector: Adaptive, name: str, tasks: Sequence[Task]) -> bool:
+def _serves_alone(selector: Adaptive, name: str, tasks: Sequence[TrainingTask]) -> bool:
     """Past its quota, a solver that is slow to compute would take longer than all the training."""
     profile = profile_of(selector.portfolio[name].factory or BUILT_IN[name])
     quota = selector.schedule.slots[name].quota
