@@ -28,7 +28,7 @@ from probeselect.models.probe import Probe
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUIET = {"workers": 1, "progress": False}
 ONCE = {"kind": "once", **QUIET}
-TINY = {"functions": [1, 3], "dims": 2, "instances": [1, 2], "budget": 120, **ONCE}
+TINY = {"functions": [1, 3], "dims": 2, "instances": [1, 2], "budget": 120, **QUIET}
 BOX = [(-1, 1)] * 2
 
 
@@ -193,7 +193,7 @@ def test_a_noisy_problem_is_left_out_with_the_reason(noiseless):
 
 def test_problems_on_simulated_workers_are_not_trained_on():
     with pytest.raises(ValueError, match="it has simulated workers"):
-        train("rounds-8", **TINY)
+        train("rounds-8", kind="once", **TINY)
 
 
 def summary_classifier():
