@@ -257,7 +257,7 @@ class Conductor:
         if main:
             self._outcomes.append(outcome)
 
-    def _count(self, outcome: Outcome, anew: bool) -> None:
+    def _count(self, outcome: Outcome, anew: bool = False) -> None:
         before = self._tallies.get(outcome.solver) or Tally(outcome, 0, 0, 0, 0, 0, math.inf)
         unbroken = any(o is before.latest and not o.stalled for o in self._outcomes[-1:])
         unbroken &= not anew
