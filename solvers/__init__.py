@@ -17,6 +17,7 @@ from probeselect.solvers.model import OutputTrustRegion
 from probeselect.solvers.neighbour import Neighbour
 from probeselect.solvers.neldermead import NelderMead
 from probeselect.solvers.noisycma import NoisyCMAES
+from probeselect.solvers.noisytrust import NoisyTrustRegion
 from probeselect.solvers.paralleltrust import ParallelTrustRegion
 from probeselect.solvers.protocol import (
     Findings,
@@ -45,6 +46,7 @@ SOLVERS: dict[str, Callable[..., Solver]] = {
 }
 # Each of these needs some trait of the run.
 SPECIALISTS: dict[str, Callable[..., Solver]] = {
+    "noisy-trust": NoisyTrustRegion,
     "noisy-cma": NoisyCMAES,
     "mixed-cma": MixedCMAES,
     "neighbour": Neighbour,

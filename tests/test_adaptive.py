@@ -183,7 +183,7 @@ def test_an_adaptive_file_of_version_1_predicts_as_it_did_and_gains_the_newer_so
     merits = result.decisions[0].merits
     in_release = [0.005291, 0.021112, 0]
     assert [merits[name] for name in ("line", "de", "cma")] == pytest.approx(in_release, abs=1e-6)
-    assert "noisy-cma" in solve(bumpy, 30, BOX, selector=old, noisy=True).history.solver
+    assert "noisy-trust" in solve(bumpy, 30, BOX, selector=old, noisy=True).history.solver
 
 
 @pytest.mark.parametrize(

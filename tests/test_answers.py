@@ -96,7 +96,7 @@ def test_jitter_costs_only_the_last_digits():
     f = with_noise(lambda x: rosen(x) + 1, lambda x: 1e-10 * (rosen(x) + 1))
     result = solve(f, 2500, [(-5, 10)] * 25, x0=np.full(25, 2.0), seed=0)
     assert rosen(result.x) < 1e-5
-    assert "noisy-cma" not in result.history.solver[:1000]
+    assert not {"noisy-cma", "noisy-trust"} & set(result.history.solver[:1000])
 
 
 @pytest.mark.parametrize("stop", [25, 60, 110])

@@ -35,7 +35,7 @@ def drive(solver, objective, evaluations):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_solver_keeps_the_contract(name):
-    fits_a_model = name in ("gp", "mixed-cma", "model", "local-cma", "lqcma")
+    fits_a_model = name in ("gp", "mixed-cma", "model", "local-cma", "lqcma", "noisy-trust")
     check_solver(BUILT_IN[name], 40 if fits_a_model else 250)
 
 

@@ -173,7 +173,7 @@ def test_noise_is_noticed_and_the_selector_turns_to_a_solver_that_averages():
     result = solve(with_noise(bowl, 0.5), 3000, [(-5, 5)] * 3, seed=1)
     assert bowl(result.x) < 0.1 * 0.5
     assert result.history.fun.min() < -1
-    noticed = next(d for d in result.decisions if d.solver == "noisy-cma")
+    noticed = next(d for d in result.decisions if d.solver.startswith("noisy-"))
     assert noticed.nfev < 60
     assert noticed.merits["bfgs"] == noticed.merits["trust"] == -1
     assert not {"bfgs", "hop", "line", "trust"} & set(result.history.solver[noticed.nfev :])
@@ -193,9 +193,10 @@ def test_a_noisy_run_that_is_stopped_early_reports_a_mean_of_repeats():
         return intermediate_result.nfev == 700
 
     result = solve(with_noise(bowl, 1), 1e6, [(-5, 5)] * 2, seed=1, callback=stop, target=-2.5)
-    at_answer = result.history.fun[(result.history.x == result.x).all(axis=1)]
-    assert result.nfev == 700
-    assert result.fun == pytest.approx(at_answer[-2:].mean())
+    history = result.history
+    repeats = history.fun[(history.x == result.x).all(axis=1) & (history.solver == "repeat")]
+    assert (result.nfev, len(repeats) >= 2) == (700, True)
+    assert result.fun == pytest.approx(repeats.mean())
 
 
 def test_noise_with_integers_constraints_and_batches():

@@ -17,6 +17,7 @@ SLOTS = {
     "de": Slot(share=0.0, patience=100),
     "pso": Slot(share=0.0, patience=100),
     "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000),
+    "noisy-trust": Slot(share=1.0, patience=300, tenure=1.0),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
     "gp": Slot(share=0.0, patience=30, quota=300),
     "mixed-cma": Slot(share=8.0, patience=100, tenure=1.0),
@@ -31,9 +32,11 @@ VARIATIONS = {
     # Only the model of every output knows the constraints, where the others are merely moved.
     "constrained": Variation(("model", "line", "bfgs", "lqcma"), {"model": 3.0}),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
-    "rough": Variation(("trust", "bfgs", "noisy-cma", "lqcma"), {"noisy-cma": 10.0, "bfgs": 1.0}),
+    "rough": Variation(
+        ("trust", "bfgs", "noisy-trust", "lqcma"), {"noisy-trust": 10.0, "bfgs": 1.0}
+    ),
     # Only averaging gets below the noise, so other solvers join only the longest runs.
-    "loud": Variation(("noisy-cma",), {"noisy-cma": 200.0}),
+    "loud": Variation(("noisy-trust",), {"noisy-trust": 200.0, "noisy-cma": 40.0}),
     # The integers are settled first, since a descent of the reals is lost when they change. Others'
     # searches are kept short, as their integers freeze once their steps have shrunk.
     "integer": Variation(

@@ -8,6 +8,7 @@ import numpy as np
 
 from probeselect.models.selector import FROM_BEST, Outcome, Progress, Selector, Tally
 from probeselect.results.decision import Decision
+from probeselect.run.estimates import best_estimate
 from probeselect.run.lane import Batch, Lane, new_lane, stream
 from probeselect.run.ledger import Budget
 from probeselect.run.measuring.record import Measuring
@@ -64,7 +65,6 @@ class Conductor:
         self._recalled: set[str] = set()
         self._open: dict[Lane, _OpenTurn] = {}
         self._main: _OpenTurn | None = None
-        self._last_main: Lane | None = None
 
     @property
     def progress(self) -> Progress:
@@ -89,9 +89,10 @@ class Conductor:
         )
 
     def estimate(self) -> Array:
-        """The best guess of the minimum under noise: the main solver's own, if it has one."""
-        estimate = getattr(self._last_main and self._last_main.solver, "estimate", None)
-        return self.pool.centre() if estimate is None else estimate
+        """The best guess of the minimum under noise, whichever solver ran last."""
+        ran = {*self._tallies, *(lane.name for lane in self._open)}
+        solvers = [lane.solver for name in self._lanes if name in ran for lane in self._lanes[name]]
+        return best_estimate(solvers, self.pool, self.noise)
 
     @np.errstate(all="ignore")
     def ask(self, limit: int, wanted: int) -> Batch:
@@ -190,7 +191,7 @@ class Conductor:
         self._recalled.discard(lane.name)
         inherits = self.selector.shares or (self.warm and first)
         self._main = self._open[lane] = _OpenTurn(lane, length, inherits, self.pool)
-        self._main.start, self._last_main = choice.start, lane
+        self._main.start = choice.start
 
     def _begin_side(self) -> _OpenTurn:
         choice, shares = self.selector.next_turn(self.progress), self.selector.shares

@@ -16,6 +16,8 @@ from probeselect.solvers.protocol import Array, Samples
 
 # More recent points than any surrogate is fitted to, and few enough to copy at every turn.
 KEPT_POINTS = 1000
+# The median of this many values has less than half the noise of one.
+NEIGHBOURS = 9
 # Restarts keep away from these, at a cost that grows with their number.
 KEPT_BASINS = 50
 # Few points may miss a direction, so each gets this share of their spread.
@@ -87,6 +89,12 @@ class Pool:
 
     def overview(self) -> Overview:
         return self._ends.overview(self._region, self.best_point, self.best_value)
+
+    def level_at(self, point: Array) -> float:
+        """The median loss at the recent points nearest to this one."""
+        points, values = self._recent()
+        nearest = np.linalg.norm(points - point, axis=1).argsort(kind="stable")[:NEIGHBOURS]
+        return float(np.sort(values[nearest])[len(nearest) // 2]) if len(values) else math.inf
 
     def samples(self) -> Samples | None:
         """The latest evaluations, and the best one, if they have more to tell than their losses."""

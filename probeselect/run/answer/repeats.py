@@ -14,6 +14,8 @@ FIRST_CHECK, CHECK_SPACING = 16, 8
 # since. Under noise, a contest for the answer is held at the same spacing.
 STANDING = 1.5
 CONTEST_REPEATS = 2
+# A contest before the end serves only a run that is stopped early, so it waits at least this long.
+CONTEST_SPACING = 100
 # A check just before the end is worth its cost if ten times what is left has gone unchecked.
 LATE_SHARE = 0.1
 # A repeat that fails says nothing, and is tried this often in all.
@@ -95,6 +97,10 @@ class Repeats:
         total = self._budget.total
         return min(max(int(FINAL_SHARE * total), ENOUGH), MOST_FINAL, total // 3)
 
+    @property
+    def _next_contest(self) -> float:
+        return max(STANDING * self._budget.spent, self._budget.spent + CONTEST_SPACING)
+
     def _enqueue(self, trial: Trial, count: int) -> None:
         trial.asked += count
         self._queue += [trial.row] * count
@@ -136,7 +142,7 @@ class Repeats:
     def _plan_contests(self, ending: bool) -> None:
         referee, budget, left = self._referee, self._budget, self._budget.left
         if not self._was_noisy:
-            self._was_noisy, self._moment = True, max(STANDING * budget.spent, FIRST_CHECK)
+            self._was_noisy, self._moment = True, self._next_contest
             self._walk_back()
         if left <= self._final and self._final_for != budget.total:
             self._final_for = budget.total
@@ -153,7 +159,7 @@ class Repeats:
             elif trial.asked < ENOUGH:
                 self._enqueue(trial, min(CONTEST_REPEATS, ENOUGH - trial.asked))
         elif self._moment <= budget.spent and left > 2 * self._final + 2 * CONTEST_REPEATS:
-            self._moment = STANDING * budget.spent
+            self._moment = self._next_contest
             self._contest(CONTEST_REPEATS)
 
     def _walk_back(self) -> None:

@@ -1,0 +1,1 @@
+"""The parts of the trust region for noisy objectives."""
