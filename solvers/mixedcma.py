@@ -84,6 +84,9 @@ class MixedCMAES(Streaming):
         self._proposed += len(drawn)
         return self._places(drawn)
 
+    def relocate(self, number: int, point: Array) -> None:
+        self._out[number] = point
+
     def receive(self, numbers: Sequence[int], samples: Samples) -> None:
         values = values_at_places(self.region, samples)
         for number, place, value in zip(numbers, samples.points, values.tolist(), strict=True):
@@ -166,7 +169,6 @@ class MixedCMAES(Streaming):
         order = self._values.argsort(kind="stable")
         if np.count_nonzero(self._values < math.inf) < 3:
             return None
-        self._fitter.note(1)
         try:
             outlook = Outlook(self.region, self._points[order], self._values[order], self._fitter)
         except np.linalg.LinAlgError:

@@ -8,7 +8,9 @@ import pytest
 
 from probeselect import Categorical, Integer, Optimizer, Outputs, Real, solve
 from probeselect.benchmarks import benchmark
+from probeselect.solvers import Region
 from probeselect.solvers.numerics.gp.gaussian_process import GaussianProcess, Inputs, Settings
+from probeselect.solvers.numerics.gp.memory import Memory
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,6 +56,18 @@ def test_a_bowl_in_twenty_variables_is_solved_in_a_hundred_evaluations():
     bounds = [(-5, 5)] * 20
     result = solve(lambda x: weights @ (x - centre) ** 2, 100, bounds, solver="gp", seed=1)
     assert result.fun < 1e-3
+
+
+def test_the_wide_model_sees_past_a_pile_of_points_and_the_close_one_sees_only_that():
+    rng, memory = np.random.default_rng(0), Memory(Region.cube(2))
+    scattered, pile = rng.uniform(-0.5, 0.5, (10, 2)), 1e-4 * rng.normal(size=(150, 2))
+    for point in np.concatenate([scattered, pile]):
+        memory.add(point[None], np.array([point @ point]))
+    (wide, _), (close, values) = memory.view(close=False), memory.view(close=True)
+    assert {*map(tuple, scattered)} < {*map(tuple, wide)}
+    assert len(wide) < 15
+    assert np.abs(close).max() < 1e-3
+    assert values[0] == min(point @ point for point in pile)
 
 
 def test_noise_is_fitted_and_not_interpolated():

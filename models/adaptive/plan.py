@@ -20,7 +20,7 @@ SLOTS = {
     "noisy-trust": Slot(share=1.0, patience=300, tenure=1.0),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
     "gp": Slot(share=0.0, patience=30, quota=300),
-    "mixed-cma": Slot(share=8.0, patience=100, tenure=1.0),
+    "mixed-cma": Slot(share=5.0, patience=100, tenure=1.0),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
     "centre": Slot(share=0.0, patience=0, due=20),
 }
@@ -41,7 +41,7 @@ VARIATIONS = {
     # searches are kept short, as their integers freeze once their steps have shrunk.
     "integer": Variation(
         ("gp",),
-        shares={"gp": 4.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
+        shares={"gp": 10.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
         patience={"lqcma": 20.0, "bfgs": 20.0, "trust": 10.0, "cma": 50.0},
         finishers=("bfgs", "trust"),
     ),

@@ -31,11 +31,19 @@ def combinatorial(region: Region) -> bool:
 
 
 def most_promising(
-    region: Region, outlook: Outlook, known: Array, boldness: float, rng: np.random.Generator
+    region: Region,
+    outlook: Outlook,
+    known: Array,
+    boldness: float,
+    close: bool,
+    rng: np.random.Generator,
 ) -> Array | None:
-    """`known` points come best first. It gives None if no new point was found."""
+    """`known` points come best first. It gives None if no new point was found.
+
+    A `close` model is trusted only near its points.
+    """
     best, spread, leaders = known[0], outlook.encoding.spread, known[:LEADERS]
-    d, reach = len(best), np.maximum(1.0, SPREADS_IN_REACH * spread)
+    d, reach = len(best), np.maximum(0.0 if close else 1.0, SPREADS_IN_REACH * spread)
     lower, upper = region.clip(np.array([best - reach, best + reach]))
     good, whole_steps = known[: 3 * d + 3], WHOLE_STEP * outlook.encoding.grain
     for index, (count, least, most) in enumerate(

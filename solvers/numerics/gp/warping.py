@@ -11,8 +11,8 @@ POWERS = (1.0, 0.5, 0.0)
 LIFT = 0.1
 # A value this many median heights up is a penalty or a blow-up, and its size says nothing.
 HIGHEST = 1e6
-# The warps are compared again once this share of the points is new. Between, one is fitted.
-FRESH_SHARE = 0.1
+# The warps are compared again after this many fits a point. In between, only one is fitted.
+FITS_A_POINT = 0.1
 # At a comparison, the settings of each take this many steps up the likelihood.
 STEPS = 2
 # Errors below this many median heights, such as rounding, need no more noise than a fit allows.
@@ -25,11 +25,7 @@ class Fitter:
     def __init__(self, dimension: int, noise: float = 0.0) -> None:
         self.noise = noise
         self._settings = {power: Settings(dimension) for power in POWERS}
-        self._power, self._fresh = POWERS[0], np.inf
-
-    def note(self, count: int) -> None:
-        """So many points are new."""
-        self._fresh += count
+        self._power, self._age = POWERS[0], np.inf
 
     def fit(self, inputs: Inputs, values: Array) -> GaussianProcess:
         """To finite values in rising order."""
@@ -42,8 +38,9 @@ class Fitter:
                 settings.expect_noise()
         lifted = np.fmin(heights / above[len(above) // 2], HIGHEST) + LIFT
         logs, powers = np.log(lifted), [self._power]
-        if self._fresh >= FRESH_SHARE * len(values):
-            self._fresh, powers = 0, [*POWERS] * STEPS
+        self._age += 1
+        if self._age >= FITS_A_POINT * len(values):
+            self._age, powers = 0, [*POWERS] * STEPS
         fits = []
         for power in powers:
             settings, warped = self._settings[power], lifted**power / power if power else logs
