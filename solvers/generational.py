@@ -15,9 +15,9 @@ SMALLEST_POPULATION = 5
 LARGEST_GROWTH = 64
 # One flat generation may be chance on a plateau; several in a row are not.
 FLAT_GENERATIONS = 3
-# A median this few errors above the best value leaves nothing to rank. Under 2, since values that
-# are rounded lie two errors apart.
-DROWNED = 1.5
+# A median this few errors above the best value leaves nothing to rank. Noise alone spreads them a
+# little more, and a population still gains from averaging there.
+DROWNED = 1.0
 
 
 class Generational(Restarting):

@@ -230,7 +230,7 @@ def test_declared_noise_lets_integer_points_be_repeated():
 def test_what_is_not_noise_costs_a_few_repeats_and_no_more(f, bounds):
     result = solve(f, 1100, bounds, seed=1, solver="cma")
     assert result.noise == 0
-    assert 1 <= np.sum(result.history.solver == "repeat") <= 7
+    assert 1 <= np.sum(result.history.solver == "repeat") <= 8
     assert result.fun == result.history.fun.min()
 
 

@@ -119,6 +119,9 @@ class Repeats:
         if budget.left > 1:
             early = not self._checked_at and 2 * spent >= budget.total
             standing = STANDING * max(best.number, self._checked_at, 2 * FIRST_CHECK)
+            if referee.has_jitter and referee.roughness and best.row in referee.roughness.compared:
+                # A nudge has vouched for this record, so the next one is the first that is due.
+                standing = STANDING * spent
             self._calm_until = min(self._moment, standing)
             if trial and not (self.doubts_answer and trial.told == trial.asked):
                 # The next record is the first that could be due.

@@ -27,6 +27,7 @@ class Roughness:
 
     def __init__(self, beside: Beside) -> None:
         self.nudged: bytes | None = None
+        self.compared: tuple[bytes | None, ...] = ()
         self.counting = True
         self.is_steady = False
         self._beside = beside
@@ -60,6 +61,7 @@ class Roughness:
         """The row of a point that only roughness or noise could tell from the best one."""
         rows = (self._beside.towards(best.row, other.row, NUDGE) for other in others)
         self.nudged, self._origin = next(filter(None, rows), None), best.value
+        self.compared = best.row, self.nudged
         return self.nudged
 
     def measure(self, value: float, least: float) -> bool:
