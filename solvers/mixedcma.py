@@ -62,7 +62,7 @@ class MixedCMAES(Streaming):
     ) -> None:
         self.region, self._rng, self._precision = region, rng, precision
         self.estimate: Array | None = None
-        self._noise = 0.0
+        self._fitter = Fitter(region.dimension)
         self._out: dict[int, Array] = {}
         self._proposed = self._restarts = 0
         self._record = self._opening = self._failures = math.inf
@@ -99,7 +99,7 @@ class MixedCMAES(Streaming):
             self._end_generation()
 
     def heed(self, noise: float, best_value: float) -> None:
-        self._noise = self._fitter.noise = noise
+        self._fitter.noise = noise
 
     def inherit(self, findings: Findings) -> None:
         overtaken = findings.best_value < self._record - self._precision * self._descent
@@ -137,7 +137,7 @@ class MixedCMAES(Streaming):
         self._points = self._queue = self._spared = np.empty((0, d))
         self._values, self._centre = np.empty(0), centre
         self._arrived: list[tuple[Array, Array, float]] = []
-        self._fitter = Fitter(d, self._noise)
+        self._fitter = Fitter(d, self._fitter.noise)
         self._first, self._failures, self._opening = self._proposed, 0, math.inf
 
     def _restart(self) -> None:

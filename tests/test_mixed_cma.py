@@ -85,6 +85,7 @@ def test_it_searches_around_a_point_that_it_inherits():
     region = Space([Integer(0, 100)] * 3 + [Real(0, 1)] * 3).region(rng)
     best = region.snap(np.full(6, 0.4))
     solver, nothing = MixedCMAES(region, rng), np.empty((0, 6))
+    solver.heed(0.0, 1.0)
     solver.inherit(Findings(best, 1.0, None, best[None], np.ones(1), nothing))
     assert solver.signals().best_value == 1.0
     assert np.median(np.concatenate([solver.propose(1) for _ in range(20)])) > 0.3
