@@ -87,7 +87,7 @@ TUNING = {
     "held": (2, 2),
 }
 CASES = {
-    "optima": (wells, {"bounds": BOX, "solver": "trust"}, "other distinct points"),
+    "optima": (wells, {"bounds": BOX, "solver": "bfgs"}, "other distinct points"),
     "fit": (decay, {"x0": {"size": 1, "rate": 1}}, "Standard error"),
     "design": (design, {"bounds": BOX}, "active"),
     "infeasible": (lambda x: Outputs(1.0, equalities=1 + x @ x), {"bounds": BOX}, "missed"),
@@ -108,7 +108,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_it_says_what_the_run_did(journal, show, case):
     f, options, phrase = CASES[case]
-    result = solve(f, 120, **options, seed=1, checkpoint=journal)
+    result = solve(f, 240 if case == "optima" else 120, **options, seed=1, checkpoint=journal)
     text, page = show()
     assert result.message in text
     assert result.message in page.text

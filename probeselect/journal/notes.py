@@ -61,7 +61,11 @@ class Scribe:
         facts = result.verdict and result.verdict.facts
         known = {"tight": facts.tight, "complete": facts.complete} if facts else {}
         ending = reason if reason and not self._run.done else result.ending
-        return [*self.news(), Note("closed", {"ending": ending, **known})]
+        notes = self.news()
+        if facts and (facts.noisy or self._run.goal.penalties):
+            # Here the answer depends on contests and tolerances that only a replay could repeat.
+            notes.append(Note("milestones", {"nfev": result.nfev, "pairs": list(facts.milestones)}))
+        return [*notes, Note("closed", {"ending": ending, **known})]
 
     def _state(self) -> Note:
         run, leader = self._run, self._run.referee.leader
@@ -115,6 +119,8 @@ def _read(memo: Memo, kind: str, fields: dict[str, Any], dimension: int) -> dict
             "noisy": fields["noisy"],
             "target": None if fields["target"] is None else float(fields["target"]),
         }
+    elif kind == "milestones" and not len(fields["pairs"]) % 2:
+        return {"milestones": (list(map(float, fields["pairs"])), int(fields["nfev"]))}
     elif kind == "closed":
         tight, complete = list(map(str, fields.get("tight", ()))), bool(fields.get("complete"))
         return {"ending": str(fields["ending"]), "tight": tight, "complete": complete}

@@ -26,6 +26,7 @@ class Memo:
     solver's, and `leader` is the row of the answer under noise. `axes` are the coordinates, which
     the run has changed if `rescaled`. `error` is that of the values. The `ending`, with the `tight`
     constraints and whether the space is `complete`, is known only while the run is closed.
+    `milestones` are the verdict's, up to a count of evaluations.
     """
 
     decisions: list[Decision] = field(default_factory=list)
@@ -39,6 +40,7 @@ class Memo:
     error: float = 0.0
     noisy: bool | None = None
     target: float | None = None
+    milestones: tuple[list[float], int] = ([], 0)
     ending: str = ""
     tight: list[str] = field(default_factory=list)
     complete: bool = False

@@ -61,6 +61,7 @@ class Run:
         if memo and kept:
             recall(memo, self.search, self.goal, History(self._recorder), self._recorder.outputs)
             self.referee.recall(memo.leader)
+            self._witness.recall(*memo.milestones)
         # Points that the earlier run left out, for which no solver waits.
         self._strays = {self.ledger.hand_out(*out) for out in memo.out.values()} if memo else set()
         checks = task.noisy is not False and len(task.space.free)

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from bisect import bisect_right
 
 from probeselect.problem.constraints.tight import tight_constraints
 from probeselect.problem.evaluation import Evaluation
@@ -32,6 +33,11 @@ class Witness:
         if answer is not self._answer and answer:
             self._answer = answer
             self._milestones.extend((count, answer.value if self._usable(answer) else math.nan))
+
+    def recall(self, milestones: list[float], nfev: int) -> None:
+        """An earlier run's first `nfev` evaluations had these, which they alone do not show."""
+        later = self._milestones[2 * bisect_right(self._milestones[::2], nfev) :]
+        self._milestones = array("d", milestones) + later
 
     def verdict(self, search: Search, complete: bool) -> Verdict | None:
         """None until there is a feasible answer. It draws no conclusion yet."""
