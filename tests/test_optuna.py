@@ -38,6 +38,7 @@ def studied(objective, trials, budget=None, seed=1, run=None, **options):
 @pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
 def test_it_converges_and_a_seed_repeats_it(direction, sign):
     first, again = (studied(lambda t: sign * bowl(t), 50, direction=direction) for _ in "ab")
+    assert first.trials[0].params != first.trials[1].params
     assert abs(first.best_value) < 1e-6
     assert [t.params for t in first.trials] == [t.params for t in again.trials]
 

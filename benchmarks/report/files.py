@@ -5,12 +5,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from probeselect.benchmarks.comparing import tables
 from probeselect.benchmarks.comparing.results import Results
 from probeselect.benchmarks.report import charts
 from probeselect.benchmarks.report.spreadsheet import write_csv
+from probeselect.benchmarks.report.templates import templates_in
 
 
 def write_files(results: Results, folder: Path) -> None:
@@ -19,13 +18,7 @@ def write_files(results: Results, folder: Path) -> None:
 
 
 def _page(results: Results) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_in(Path(__file__).parent)
     study = results.study
     members = list(results.shares.member.unique()) if len(results.shares) else []
     colour = charts.colours([*(competitor.name for competitor in study.competitors), *members])

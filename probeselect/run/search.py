@@ -142,7 +142,9 @@ class Search:
         if self._sizer:
             self._sizer.keep(evaluations)
         if known := self._dispatch.known:
-            for evaluation in evaluations if self._integer or self._opening else ():
+            # A solver may begin by asking for the best point.
+            best = min(evaluations, key=self._goal.rank)
+            for evaluation in evaluations if self._integer or self._opening else [best]:
                 known.add(evaluation)
         if self.region.dimension:
             self._join(evaluations)

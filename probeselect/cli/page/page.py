@@ -5,9 +5,9 @@ import math
 from datetime import datetime
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
+from probeselect.benchmarks.report.templates import templates_in
 from probeselect.cli.page import tables
 from probeselect.cli.page.drawing import Drawing
 from probeselect.cli.page.failures import failure_kinds
@@ -30,13 +30,7 @@ VERDICTS = {True: "Converged", False: "Not converged", None: "Unknown"}
 
 
 def render(sighting: Sighting) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_in(Path(__file__).parent)
     templates.filters |= {"short": tables.short, "label": tables.label, "lines": _lines}
     templates.filters |= {"by_name": by_name, "count": "{:,}".format, "json": _json}
     result, space, drawing = sighting.result, sighting.space, Drawing(sighting)
