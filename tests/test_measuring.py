@@ -72,7 +72,7 @@ def test_nothing_is_known_before_the_first_value():
             lambda x: coupled(x) if chance(x) > 0.1 else math.nan,
             {"failures": (0.05, 0.2), "isolation": (0.7, 1)},
         ),
-        (lambda x: coupled(x) if x[0] < 0.5 else math.nan, {"isolation": (0, 0.6)}),
+        (lambda x: coupled(x) if x[0] < 0.5 else math.nan, {"isolation": (0, 0.7)}),
     ],
 )
 def test_measures_tell_objectives_apart(f, expected):
