@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from probeselect import Categorical, Integer, Optimizer, Outputs, Real, solve
 from probeselect.cli import main
-from probeselect.cli.page.chart import Chart
+from probeselect.cli.page.chart import Plot
 from probeselect.cli.page.scales import for_values
 from probeselect.journal.looking import look
 
@@ -194,7 +194,7 @@ def test_other_files_are_refused(journal, capsys, text, message):
 def test_any_values_are_drawn_inside_the_frame(values):
     values = np.array(values)
     scale = for_values(values, min(values[np.isfinite(values)], default=math.nan))
-    chart = Chart("", scale, scale, 300, 200)
+    chart = Plot("", scale, scale, 300, 200)
     assert all(chart.top <= at <= chart.bottom for at, _ in chart.y_ticks)
     assert len({text for _, text in chart.y_ticks}) == len(chart.y_ticks) <= 8
     assert np.array_equal(np.isnan(scale.shares(values)), np.isnan(values))
@@ -202,6 +202,6 @@ def test_any_values_are_drawn_inside_the_frame(values):
 
 def test_a_chart_does_not_grow_with_its_points():
     x, y = np.random.default_rng(0).random((2, 200_000))
-    chart = Chart("", for_values(x + 1, 1), for_values(y + 1, 1), 300, 200)
+    chart = Plot("", for_values(x + 1, 1), for_values(y + 1, 1), 300, 200)
     chart.dots("dot", x + 1, y + 1)
     assert 3000 < len(chart.layers[0].path) < 20_000

@@ -23,7 +23,7 @@ class Layer(NamedTuple):
     title: str = ""
 
 
-class Chart:
+class Plot:
     def __init__(self, title: str, x: Scale, y: Scale, width: int, height: int) -> None:
         self.title, self.width, self.height = title, width, height
         self.left, self.right, self.top, self.bottom = LEFT, width - RIGHT, TOP, height - BOTTOM

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from probeselect.cli.page.chart import BOTTOM, INSET, LEFT, RIGHT, TOP, Chart
+from probeselect.cli.page.chart import BOTTOM, INSET, LEFT, RIGHT, TOP, Plot
 from probeselect.cli.page.scales import Scale, for_values, spanning
 from probeselect.cli.page.tables import label, short
 from probeselect.journal.looking import Sighting
@@ -46,7 +46,7 @@ class Drawing:
         self.colours = dict(zip(self.counts, cycle(COLOURS)))
         self.own = {source: history.solver == source for source in self.counts}
 
-    def progress(self) -> list[Chart]:
+    def progress(self) -> list[Plot]:
         """Charts over the evaluations, which share their horizontal axis."""
         best = "best sample" if self._result.noise else "best"
         chart = self._over_time(f"Values, and the {best} so far", self._values, self._scale, 280)
@@ -54,11 +54,11 @@ class Drawing:
         chart.failures(self._numbers[self._failed])
         return [chart, *self._distances(), *self._violations(), self._lanes()]
 
-    def panel(self, index: int, name: str) -> Chart:
+    def panel(self, index: int, name: str) -> Plot:
         variable, result = self._space.variables[index], self._result
         x = self._history.x[:, index]
         count, here = len(x), self._space.to_row(result.x, "x")[index]
-        chart = Chart(name, _scale_of(variable, x, here), self._scale, PANEL, 200)
+        chart = Plot(name, _scale_of(variable, x, here), self._scale, PANEL, 200)
         if variable.choices:
             x = x + np.random.default_rng(0).uniform(-0.2, 0.2, count)
         y, infeasible = self._values[:count], self.infeasible[:count]
@@ -71,20 +71,20 @@ class Drawing:
             chart.dots(kind, np.array([here]), np.array([result.fun]), title="the answer")
         return chart
 
-    def residuals(self) -> Chart | None:
+    def residuals(self) -> Plot | None:
         outputs = self._result.outputs
         if outputs is None or outputs.residuals is None:
             return None
         residuals = np.asarray(outputs.residuals)
         indices, reach = np.arange(len(residuals), dtype=float), np.abs(residuals).max()
         across = Scale(-0.5, len(indices) - 0.5, whole=True)
-        chart = Chart("Residuals, by index", across, spanning(-reach, reach), WIDE, 220)
+        chart = Plot("Residuals, by index", across, spanning(-reach, reach), WIDE, 220)
         chart.level(0)
         chart.dots("dot period2", indices, residuals)
         return chart
 
-    def _over_time(self, title: str, heights: Array, scale: Scale, height: int) -> Chart:
-        chart = Chart(title, self._time, scale, WIDE, height)
+    def _over_time(self, title: str, heights: Array, scale: Scale, height: int) -> Plot:
+        chart = Plot(title, self._time, scale, WIDE, height)
         for source, own in self.own.items():
             for kind, shown in (("dot faint", self.infeasible), ("dot", ~self.infeasible)):
                 shown = shown & own
@@ -92,7 +92,7 @@ class Drawing:
         return chart
 
     @np.errstate(all="ignore")
-    def _distances(self) -> list[Chart]:
+    def _distances(self) -> list[Plot]:
         """Convergence to a value far from zero shows only as a distance to it."""
         if len(self.records) < 3 or self._result.noise:
             return []
@@ -103,26 +103,26 @@ class Drawing:
             return []
         scale = spanning(gaps[self.records[-2]] / 3, first, log=True)
         title = "How far the best so far was from the best of all"
-        chart = Chart(title, self._time, scale, WIDE, 170)
+        chart = Plot(title, self._time, scale, WIDE, 170)
         chart.steps("best", self._numbers[self.records], gaps[self.records])
         return [chart]
 
-    def _violations(self) -> list[Chart]:
+    def _violations(self) -> list[Plot]:
         if not self.infeasible.any():
             return []
         misses = np.where(self.infeasible, self._history.violation, np.nan)
         scale = spanning(np.nanmin(misses), np.nanmax(misses), log=True)
-        chart = Chart("By how much the worst constraint was missed", self._time, scale, WIDE, 170)
+        chart = Plot("By how much the worst constraint was missed", self._time, scale, WIDE, 170)
         for source, own in self.own.items():
             chart.dots("dot", self._numbers[own], misses[own], self.colours[source], source)
         return [chart]
 
-    def _lanes(self) -> Chart:
+    def _lanes(self) -> Plot:
         sources = sorted(self.own, key=lambda source: -self.own[source].argmax())
         names = [short(source, LEFT // CHARACTER) for source in sources]
         lanes = Scale(-0.5, len(sources) - 0.5, labels=names)
         height = LANE * len(sources) + TOP + BOTTOM + 2 * INSET
-        chart = Chart("Who proposed each evaluation", self._time, lanes, WIDE, height)
+        chart = Plot("Who proposed each evaluation", self._time, lanes, WIDE, height)
         for lane, source in enumerate(sources):
             chart.bars(lane, self._numbers[self.own[source]], self.colours[source], source)
         return chart
