@@ -92,11 +92,11 @@ def effects(runs: pd.DataFrame, knob: Knob, levels: Sequence[Any]) -> pd.DataFra
     """By how much each level's runs beat the others on their problems, with a standard error."""
     if knob.field == "opening":
         runs = runs[runs.track.isin(TUNED_OPENINGS[knob.name])]
-    runs = runs[runs[knob].isin(map(str, levels))]
+    runs = runs[runs[str(knob)].isin(map(str, levels))]
     by_task = runs.groupby("task").score
     count = by_task.transform("size")
     lead = ((runs.score - by_task.transform("mean")) * count / (count - 1)).dropna()
-    table = lead.groupby(runs[knob]).agg(["mean", "sem"]).reindex(map(str, levels))
+    table = lead.groupby(runs[str(knob)]).agg(["mean", "sem"]).reindex(map(str, levels))
     return table.reset_index(drop=True).fillna({"mean": 0.0, "sem": np.inf})
 
 
@@ -112,7 +112,8 @@ def tune(selector: Adaptive, ground: Ground, rounds: int, instances: int) -> dic
             labels = {"task": task.recipe.name, "track": getattr(task.recipe, "track", "")}
             scores = ground.smooth_score(task, record["final"])
             for score, drawn in zip(scores, record["drawn"].tolist(), strict=True):
-                rows.append({**labels, "score": score, **dict(zip(levels, drawn, strict=True))})
+                settings = zip(map(str, levels), drawn, strict=True)
+                rows.append({**labels, "score": score, **dict(settings)})
         runs = pd.DataFrame(rows)
         for knob, own in levels.items():
             table = effects(runs, knob, own)
