@@ -13,7 +13,7 @@ from probeselect.benchmarks import Problem, train
 from probeselect.benchmarks.recording.store import Store
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.training.adaptive.descent import Rows, fitted, new_network, widened
-from probeselect.benchmarks.training.adaptive.learner import to_come
+from probeselect.benchmarks.training.adaptive.student import to_come
 from probeselect.benchmarks.training.adaptive.validation import hold_out
 from probeselect.cli import main
 from probeselect.models import Member, load_selector

@@ -12,9 +12,9 @@ from probeselect.benchmarks.recording.store import Record
 from probeselect.benchmarks.training.adaptive.experience import Visit
 from probeselect.benchmarks.training.adaptive.exploring import record_tries
 from probeselect.benchmarks.training.adaptive.ground import Ground, Order, TrainingTask
-from probeselect.benchmarks.training.adaptive.learner import Learner
 from probeselect.benchmarks.training.adaptive.outcome import AdaptiveTraining
 from probeselect.benchmarks.training.adaptive.starting import favouring
+from probeselect.benchmarks.training.adaptive.student import Student
 from probeselect.benchmarks.training.adaptive.validation import FINALISTS, Examiner
 from probeselect.models.adaptive.network_judge import NetworkJudge
 from probeselect.models.adaptive.selector import Adaptive
@@ -103,7 +103,7 @@ def _rounds(
     policy = course.policy
     families = sorted({task.recipe.family for task in course.tasks})
     judge = policy.judge if isinstance(policy.judge, NetworkJudge) else None
-    learner = Learner(judge, families, course.seed)
+    student = Student(judge, families, course.seed)
     for number, lessons in enumerate(course.lessons()):
         orders = [order._replace(arguments=(policy, course.named)) for order in lessons]
         found = ground.record([*orders, *([examiner.order(policy)] if number else [])])
@@ -116,5 +116,5 @@ def _rounds(
         ]
         # BLAS rounds differently with more threads, and another fit would discard stored runs.
         with threadpool_limits(1):
-            policy = replace(policy, judge=learner.learn(visits, ground))
+            policy = replace(policy, judge=student.learn(visits, ground))
     yield policy, ground.record([examiner.order(policy)])[0]

@@ -34,7 +34,7 @@ ROWS_A_FIT, EPOCHS = 600_000, (2, 12)
 MANY_FAMILIES = 20
 
 
-class Learner:
+class Student:
     """Goes on from the `base` judge, if there is one, and keeps near it."""
 
     def __init__(self, base: NetworkJudge | None, families: list[str], seed: int) -> None:
