@@ -12,7 +12,7 @@ from probeselect.solvers.restarting import DOOMED, FLAT, Restarting, reach, roun
 FIRST_RADIUS = 0.15
 LEAST_RADIUS = 0.03
 # A restart descends from the best of this many random points a variable: little beside a descent.
-SCREENED = 2
+SCREENED = 3
 # An inherited shape may be wrong, and its short axes take long to grow back.
 LARGEST_INHERITED_RATIO = 1e4
 

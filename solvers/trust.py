@@ -16,13 +16,13 @@ from probeselect.solvers.traits import Profile
 
 # A step that gains this share of what was expected widens the region. Below POOR it has failed,
 # and below AWFUL no doubt about the gradient excuses it.
-GOOD, POOR, AWFUL = 0.7, 0.1, -5.0
+GOOD, POOR, AWFUL = 0.6, 0.1, -5.0
 GROW, SHRINK = 1.8, 0.68
 # A step below this share of the radius is more likely a wrong gradient than the minimum.
 SHORT = 0.3
 # Below this certainty, a failure is blamed on the gradient, for at most this many failures a
 # variable. One such failure a variable shrinks the region by EASE.
-DOUBT, EXCUSES, EASE = 3.0, 1.5, 0.45
+DOUBT, EXCUSES, EASE = 3.5, 1.5, 0.45
 # The length of a probe in radii: longer ones meet higher terms, and shorter ones tell little.
 PROBE = 0.75
 # At each step the region goes this share of the way to the shape of the model's contours. The
@@ -35,9 +35,14 @@ REACH = 4.0
 # It takes over as wide as the known points lie, but no narrower than this share of the usual.
 NARROWEST = 0.1
 # Better optima often lie near good ones, so this share of the restarts hop from the best point.
-HOPS, HOP = 0.5, 0.2
+HOPS, HOP = 0.35, 0.2
 # A model with its minimum in sight is not wrong by this factor about what is left to gain.
-SURPRISE = 100.0
+SURPRISE = 30.0
+# A descent that has lately gained less than this share of its distance from the best value gives
+# way to a restart, which here costs little.
+HOPELESS = 0.1
+# The region widens while the model varies by less than this many errors of a value across it.
+AUDIBLE = 3.0
 
 
 class TrustRegion(Local):
@@ -158,6 +163,8 @@ class TrustRegion(Local):
             radius *= 1.0 if share > SHORT else SHRINK
             self.expected = 0.0
         self.misses = 0 if radius < 1 and not doubtful else self.misses
+        if variation * self.near.unit < AUDIBLE * self.noise:
+            radius = 1 / SHRINK
 
         costs = np.log(curvatures + (ROUNDING * steepness + math.sqrt(EPSILON) * variation))
         stretch = radius * np.exp(ADAPTATION / 2 * (costs.sum() / d - costs))
@@ -175,7 +182,7 @@ class TrustRegion(Local):
         if len(self.trail) == self.trail.maxlen:
             # A tenth of what the model varies over the region is a generous guess at what is left.
             hope = max(self.trail[0] - self.search_value, variation * unit / 10)
-            self.stalled |= self._is_negligible(hope)
+            self.stalled |= self._is_negligible(hope) or bool(hope < HOPELESS * behind)
 
     def _local_shape(self) -> Array | None:
         return self.frame

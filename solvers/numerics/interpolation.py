@@ -17,7 +17,7 @@ from probeselect.solvers.protocol import Array
 # Variances beside that of a Hessian entry, with lengths in trust radii.
 ROUND_BOWL = 0.5  # of one curvature in all directions
 RESCALING = 2.0  # of the last Hessian's size, which changes fast on an exponential wall
-CUBIC, QUARTIC = 0.03, 1e-4  # of the higher terms that all points share
+CUBIC, QUARTIC = 0.04, 1e-4  # of the higher terms that all points share
 # Of a single variable's square, cube and fourth power: most objectives couple only some variables.
 LONE_SQUARE, LONE_CUBE, LONE_FOURTH = 2.0, 0.1, 0.005
 REMAINDER, FAR = 1e-4, 1e-7  # of each point's own errors of degree 3 and 5

@@ -10,13 +10,13 @@ from probeselect.solvers.protocol import Array
 
 # It keeps twice the points that a quadratic needs, as far as time allows.
 SURPLUS = 2
-LEAST_POINTS, MOST_POINTS = 20, 120
+LEAST_POINTS, MOST_POINTS = 20, 110
 # A model starts from this share of the last Hessian, so that old mistakes fade.
-MEMORY = 0.7
+MEMORY = 0.65
 # The flattening changes slowly, so it is chosen anew only for one model in this many.
 REVIEW = 4
 # What the points leave unknown of the Hessian is about this share of it.
-UNKNOWN = 0.5
+UNKNOWN = 0.2
 
 
 class Neighbourhood:
