@@ -30,8 +30,6 @@ PROBE = 0.75
 ADAPTATION = 0.22
 ROUNDING = 0.5
 LONGEST_AXIS, SHORTEST_AXIS = 0.5, 1e-14
-# Its model still holds at another solver's better point within this many radii.
-REACH = 4.0
 # It takes over as wide as the known points lie, but no narrower than this share of the usual.
 NARROWEST = 0.1
 # Better optima often lie near good ones, so this share of the restarts hop from the best point.
@@ -52,27 +50,17 @@ class TrustRegion(Local):
     ill-conditioned objective is as easy as a round one. A step takes time cubic in the dimension.
     """
 
-    # Above 20 variables a step takes milliseconds. The first needs up to two points a variable.
-    profile = Profile(copes=frozenset({"parallel", "rough"}), largest=20, setup=2.5)
+    # Above 40 variables a step takes milliseconds. The first needs up to two points a variable.
+    profile = Profile(copes=frozenset({"parallel", "rough"}), largest=40, setup=2.5)
 
     next: Array | None
     spare: Array | None  # the other end of the axis that is being explored
 
     def inherit(self, findings: Findings) -> None:
-        searches, overtaken = self.searches, findings.best_value < self.best_value
+        searches = self.searches
         super().inherit(findings)
         if self.searches == searches and self.starts is None:
-            if overtaken:
-                self._note(findings.best_point, findings.best_value)
-                self.near.add(findings.best_point, findings.best_value)
-                self.next, self.spare, self.expected = None, None, 0.0
             self.near.absorb(findings.points, findings.values, self.frame)
-
-    def _can_reach(self, point: Array) -> bool:
-        if self.starts is not None:
-            return False
-        step = np.linalg.lstsq(self.frame, point - self.search_point)[0]
-        return bool(step @ step < REACH**2)
 
     def _starting_points(self) -> Array:
         points = super()._starting_points()

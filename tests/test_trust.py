@@ -26,7 +26,7 @@ def trust(width=1):
 
 
 def findings(points):
-    values = bowl(points)
+    values = np.concatenate([bowl(point[None]) for point in points])  # rounded as when asked
     return Findings(points[values.argmin()], values.min(), None, points, values, points[:0])
 
 
@@ -66,14 +66,13 @@ def test_a_pause_changes_nothing():
     np.testing.assert_array_equal(steps(paused, 10), steps(trust(), 24)[14:])
 
 
-def test_a_better_point_nearby_moves_the_descent_and_keeps_its_model():
-    solver = trust()
-    points = steps(solver, 16)
-    better = (findings(points).best_point + 0.1) / 2
-    solver.inherit(findings(np.vstack([points, better])))
-    assert solver.searches == 1
-    assert solver.signals().best_value == bowl(better)
-    assert bowl(steps(solver, 10)).min() < bowl(better) / 100
+def test_a_resumed_descent_learns_from_the_worse_points_of_others():
+    alone, told = trust(), trust()
+    own = steps(told, 10)
+    others = findings(own).best_point + np.random.default_rng(1).normal(0, 0.15, (30, D))
+    told.inherit(findings(np.vstack([own, others[bowl(others) > bowl(own).min()]])))
+    assert told.searches == 1
+    assert bowl(steps(told, 4)).min() < bowl(steps(alone, 14)).min() / 100
 
 
 @pytest.mark.parametrize(("wall", "power"), [(lambda q: q, 0), (lambda q: np.expm1(q / 8), 1)])
