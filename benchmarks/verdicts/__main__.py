@@ -1,6 +1,7 @@
 """Print how often the verdict on the tracks' problems is wrong, in each direction."""
 
 import argparse
+import sys
 from collections import Counter
 
 from probeselect.benchmarks.report.markdown import markdown
@@ -32,15 +33,18 @@ def main() -> None:
     add = parser.add_argument
     add("--tracks", nargs="+", choices=BUDGETS, default=list(BUDGETS))
     add("--share", choices=["training", "tuning", "test"], default="test")
+    add("--every", type=int, default=2, metavar="N", help="take one problem in N (default: 2)")
     add("--selector", default="default")
     add("--seed", type=int, default=0)
     arguments = parser.parse_args()
     totals = {}
     for track in arguments.tracks:
         totals[track] = Counter[str]()
-        for recipe in load_suite(f"{track}-{arguments.share}".removesuffix("-test")):
+        recipes = load_suite(f"{track}-{arguments.share}".removesuffix("-test"))
+        for recipe in recipes[:: arguments.every]:
             for case in cases(recipe, BUDGETS[track], arguments.seed, selector=arguments.selector):
                 totals[track].update(case, cases=1)
+        print(*_row(track, totals[track]).values(), sep=" | ", file=sys.stderr, flush=True)
     totals["all"] = sum(totals.values(), Counter[str]())
     print(markdown([_row(track, counts) for track, counts in totals.items()]))
 
