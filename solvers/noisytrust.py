@@ -25,10 +25,14 @@ PATIENCE = 4
 # This share of the budget may go to looking elsewhere. The error at the floor falls only in
 # proportion to the evaluations made there, where a better basin may gain any amount.
 EXPLORING = 0.5
+# Gains below the noise show only slowly, so the leader first spends this share at its floor.
+SETTLING = 0.1
 # Another search begins only if this many times the first one's evaluations are left.
 ROOM = 3
 # A search is given up once it lags by this many times the objective's variation over its region.
 HOPELESS = 3.0
+# A rival is compared at every fit, so it must lead by this many of its standard errors.
+DOUBT = 3.0
 # A value this many deviations below the leader's level is more than luck.
 BEYOND_LUCK = 4.0
 # Within this many radii a search finds a point by itself.
@@ -77,18 +81,17 @@ class NoisyTrustRegion(Streaming):
         samples = findings if self.region.limits else findings.samples or findings
         points, values = samples.points, self._scaled(samples.values)
         leader, noise = self._leader, findings.noise / (self._unit or 1.0)
-        if not (values < math.inf).any():
+        new = leader.readings.merge(points, values) & (values < math.inf)
+        if not new.any():
             return
         # A single low value may be an outlier.
-        low = values.argsort(kind="stable")[:2]
+        low = new.nonzero()[0][values[new].argsort(kind="stable")[:2]]
         overtaken = values[low[-1]] < leader.level - BEYOND_LUCK * max(noise, leader.noise)
         searches = [search for search in (leader, self._search) if search.spent]
         if overtaken and all(search.distance(points[low[-1]]) > REACH for search in searches):
             centre = points[low[-1 if leader.spent else 0]]
             self._begin(self._take_over(centre, points, values, findings.shape, noise))
             self._search.readings.merge(points, values)
-        if self._leader is leader:
-            leader.readings.merge(points, values)
 
     def shape(self) -> Array | None:
         return self._leader.frame if self._leader.level < math.inf else None
@@ -117,7 +120,7 @@ class NoisyTrustRegion(Streaming):
         self._left -= len(numbers)
         self._explored += len(numbers) * (self._search is not self._leader)
         if not len(self._queue) and self._search is self._leader:
-            self.stalled = self._exhausted or (self._at_floor(self._leader) and self._has_room())
+            self.stalled = self._should_explore()
 
     def _scaled(self, values: Array) -> Array:
         if not self._unit and len(sizes := np.abs(values[np.isfinite(values)])):
@@ -132,31 +135,34 @@ class NoisyTrustRegion(Streaming):
             self._search.readings.add(points, self._scaled(values))
             self._inbox = []
 
-    def _at_floor(self, search: Basin) -> bool:
-        return search.calm >= self._patience
-
     @property
     def _search_length(self) -> int:
         """The evaluations that the first search took to reach its floor."""
         return self._length or self._leader.spent - self._leader.calm + self._patience
 
-    def _has_room(self) -> bool:
-        """Whether another search fits in the budget, or in the run so far if that is unknown."""
+    def _should_explore(self) -> bool:
+        """Whether the leader can wait, and another search fits in the budget.
+
+        Where that is unknown, the run so far stands for it.
+        """
+        if self._exhausted:
+            return True
         length = self._search_length
         total = self._spent + (self._left if self._left < math.inf else 0)
+        if self._leader.calm < max(self._patience, SETTLING * total):
+            return False
         return self._explored + length < EXPLORING * total and ROOM * length < self._left
 
     def _next_points(self) -> Array:
         search, leader, d = self._search, self._leader, self.region.dimension
         if self._screening:
             return self._descend_from_screened()
-        if search is not leader and search.level + search.error < leader.level:
+        if search is not leader and search.level + DOUBT * search.error < leader.level:
+            search.readings.merge(leader.readings.points, leader.readings.values)
             self._leader, self._exhausted = search, False
         elif search is not leader and self._is_beaten(search):
             self._retire(search)
-        if self._search is self._leader and (
-            self._exhausted or (self._at_floor(self._leader) and self._has_room())
-        ):
+        if self._search is self._leader and self._should_explore():
             return self._screen()
         search = self._search
         count = min(int(2 + BATCH * d + GROWTH * search.calm), LARGEST_BATCH)
@@ -172,7 +178,7 @@ class NoisyTrustRegion(Streaming):
     def _is_beaten(self, rival: Basin) -> bool:
         leader = self._leader
         hopeless = rival.level - leader.level > HOPELESS * rival.variation
-        return hopeless or self._at_floor(rival) or leader.distance(rival.centre) < 1
+        return hopeless or rival.calm >= self._patience or leader.distance(rival.centre) < 1
 
     def _retire(self, rival: Basin) -> None:
         self._leader.readings.merge(rival.readings.points, rival.readings.values)

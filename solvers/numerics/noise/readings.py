@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probeselect.solvers.protocol import Array
 
@@ -30,11 +31,12 @@ class Readings:
         self.luck = np.concatenate([self.luck, np.zeros(len(values))])[-MOST_POINTS:]
         self.distrust = np.concatenate([self.distrust, np.ones(len(values))])[-MOST_POINTS:]
 
-    def merge(self, points: Array, values: Array) -> None:
-        """Add those at points that it lacks."""
+    def merge(self, points: Array, values: Array) -> NDArray[np.bool_]:
+        """Add those at points that it lacks, and say which they are."""
         mixture = np.sqrt(np.arange(points.shape[1]) + np.pi)
         new = ~np.isin((points * mixture).sum(axis=1), (self.points * mixture).sum(axis=1))
         self.add(points[new], values[new])
+        return new
 
     def twins(self, steps: Array) -> tuple[Array, Array]:
         """The gap and the mean of each of the latest twins. `steps` are the points, in radii."""
