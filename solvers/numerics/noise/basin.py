@@ -18,6 +18,8 @@ from probeselect.solvers.restarting import reach
 
 # Steps of these lengths compete, each handicapped by this many standard errors of its gain.
 STEP_RADII, CAUTION = (0.25, 0.6, 1.2, 2.4), 0.3
+# The lowest of the earlier points are often the luckiest, so their handicap is this much larger.
+RETURNING = 4.0
 # A step has failed if it falls short by this share of its promise, beyond the noise.
 SHORTFALL = 0.8
 # The radius goes this share of the way to the one wanted, which is within this factor of it.
@@ -139,6 +141,7 @@ class Basin:
         remainders -= remainders[0]
         remainders[len(goals) :] = 0
         risks = np.sqrt(np.einsum("ij,ij->j", apart, apart) + remainders)
+        risks[len(goals) :] *= RETURNING
         merits = heights + CAUTION * risks
         best = int(np.where(learner.fails(steps) | np.isnan(merits), math.inf, merits).argmin())
         error, gain = np.linalg.norm(doubts[:, 0]), heights[0] - np.nanmin(heights[: len(goals)])
