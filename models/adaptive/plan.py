@@ -33,10 +33,12 @@ VARIATIONS = {
     "constrained": Variation(("model", "line", "bfgs", "lqcma"), {"model": 3.0}),
     # A trust region's points lie far enough apart to ignore slight noise until the very end.
     "rough": Variation(
-        ("trust", "bfgs", "noisy-trust", "lqcma"), {"noisy-trust": 10.0, "bfgs": 1.0}
+        ("trust", "bfgs", "noisy-trust", "lqcma"),
+        {"noisy-trust": 40.0, "noisy-cma": 10.0, "bfgs": 1.0},
     ),
-    # Only averaging gets below the noise, so other solvers join only the longest runs.
-    "loud": Variation(("noisy-trust",), {"noisy-trust": 200.0, "noisy-cma": 40.0}),
+    # Only regression and averaging get below the noise, so others join only the longest runs. The
+    # regression restarts by itself, and leaves CMA-ES long runs and many variables.
+    "loud": Variation(("noisy-trust",), {"noisy-trust": 4000.0, "noisy-cma": 200.0}),
     # The integers are settled first, since a descent of the reals is lost when they change. Others'
     # searches are kept short, as their integers freeze once their steps have shrunk.
     "integer": Variation(
