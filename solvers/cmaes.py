@@ -21,8 +21,8 @@ INHERITED_RATIO = 2.0
 WARM_RATIO = 100.0
 # A point within this many deviations a variable is one that the present search could have drawn.
 WITHIN_REACH = 2.0
-# A large population converges in about this many generations, and so many more a variable.
-GENERATIONS, GENERATIONS_EACH = 100, 10
+# A large population converges in about this many generations, times the root of the dimension.
+GENERATIONS = 58
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class CMAES(Generational):
                 step = min(step, float(np.linalg.norm(findings.shape, 2)))
         size = self._grown_population(self.searches)
         if not self.textbook:
-            generations = GENERATIONS + GENERATIONS_EACH * self.region.dimension
+            generations = GENERATIONS * math.sqrt(self.region.dimension)
             size = self._affordable(size, findings, generations)
         return origin, step, size
 
