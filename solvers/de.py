@@ -71,7 +71,7 @@ class DE(Generational):
 
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         lifetime = LIFETIME * (1 + self.region.dimension / 10)
-        self.size = self._affordable(self._grown_population(self.searches / 2), findings, lifetime)
+        self.size = self._affordable(self._grown_population(self.searches), findings, lifetime)
         self.members, self.values = np.empty((0, self.region.dimension)), np.empty(0)
         self.inherited = math.inf
         if lead and findings is not None:

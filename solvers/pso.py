@@ -64,20 +64,26 @@ class PSO(Generational):
     def _begin(self, findings: Findings | None, lead: bool) -> None:
         d = self.region.dimension
         size = self._grown_population(0 if findings else self.searches / 2)
-        self.whole = Swarm(self._scatter(size, findings, lead), np.arange(d), *LASTING)
+        places = self._scatter(size, findings, lead)
+        # Two particles are crosses of two others, whose values show a probe if effects add up.
+        half = self.rng.permutation(d) < d // 2
+        if d > 1:
+            places[2:4] = np.where([half, ~half], places[0], places[1])
+        self.whole = Swarm(places, np.arange(d), *LASTING)
         self.reaches = np.full(d, FIRST_REACH)
         self.paces = np.zeros(len(Flight))
         self.next_variable = int(self.rng.integers(d))
         self.idle, self.last_gain = 0, 0.0
-        # Any search but one for a crowd builds on the best point that is known.
-        if findings is not None and self.follows_best:
+        # Blocks can improve even a point at which another search has ended.
+        if findings is not None and findings.lead is not False and self.follows_best:
             self.search_value = self.best_value
         warm = findings is not None and findings.warm
         self._take_off(Flight.WHOLE if warm or self.search_value == math.inf else Flight.WIDE)
 
     def inherit(self, findings: Findings) -> None:
+        overtaken = self.follows_best and findings.best_value < self.best_value
         super().inherit(findings)
-        if self.follows_best and self.best_value < self.search_value:
+        if overtaken and findings.lead is None and self.best_value < self.search_value:
             distances = np.abs(self.best_point - self.search_point)
             self.reaches = np.maximum(self.reaches, np.minimum(distances, FIRST_REACH))
             self._note(self.best_point, self.best_value)

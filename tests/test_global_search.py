@@ -89,7 +89,7 @@ def test_every_batch_fills_the_workers(name):
         solver.tell(bowl(points))
 
 
-@pytest.mark.parametrize(("left", "size"), [(10**5, 40), (4000, 20), (300, 10)])
+@pytest.mark.parametrize(("left", "size"), [(10**5, 40), (3700, 20), (300, 10)])
 def test_a_crowd_is_no_larger_than_the_budget_can_finish(left, size):
     solver, start = build("cma", 10, crowd=4), np.zeros((1, 10))
     solver.inherit(found(start, bowl(start), left))
