@@ -94,7 +94,7 @@ def test_the_table_sets_the_default_beside_the_best_peer_at_two_budgets(monkeypa
     cells = replace(tables.TRACKS[0], budgets=(5,), peers=("least-squares",))
     monkeypatch.setattr(tables, "TRACKS", [cells])
     few = {"functions": ["power_laws-101", "feedback-101"], "workers": 1, "progress": False}
-    head, _, row = tables.tracks(Bench(few), "-tuning").splitlines()
+    head, _, row = tables.tracks(Bench(few), tables.shares_of("-tuning", ())).splitlines()
     table = dict(zip(*([c.strip() for c in line.split("|")] for line in (head, row)), strict=True))
     scores = benchmark("fits-tuning", "least-squares", budget=["5d", "10d"], **few).table()
     assert (table["problems"], table["budget"]) == ("fits-tuning", "5d")

@@ -60,7 +60,7 @@ def test_a_slow_peer_stops_at_its_largest_budget_and_says_so(monkeypatch):
     cells = Cells("box", {}, (5,), ("slsqp", "random"), {"random": 5})
     monkeypatch.setattr(tables, "TRACKS", [cells, replace(cells, label="unasked")])
     few = {"functions": "trough", **QUIET}
-    *_, row = tables.tracks(Bench(few), "-tuning", ["box"], []).splitlines()
+    *_, row = tables.tracks(Bench(few), tables.shares_of("-tuning", ["box"]), []).splitlines()
     scores = benchmark("box-tuning", "slsqp,random", budget="5d,10d", **few).table()
     twice = row.strip("| ").split("|")[-1]
     assert f"{scores.loc['random', '5d']:.3f} random at 5d" in twice

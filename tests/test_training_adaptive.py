@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,11 +11,15 @@ from test_training import BOX, QUIET, Crashing, Left, corners, untouchable
 
 from probeselect import Integer, Outputs, solve
 from probeselect.benchmarks import Problem, train
+from probeselect.benchmarks.measuring import Bench
 from probeselect.benchmarks.recording.store import Store
+from probeselect.benchmarks.standing.cells import Cells
+from probeselect.benchmarks.standing.selection import selection
 from probeselect.benchmarks.suites import load_suite
 from probeselect.benchmarks.training.adaptive.descent import Rows, fitted, new_network, widened
 from probeselect.benchmarks.training.adaptive.student import to_come
 from probeselect.benchmarks.training.adaptive.validation import hold_out
+from probeselect.benchmarks.training.schedule import Knob, survivors, with_settings
 from probeselect.cli import main
 from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.schedule import Schedule, Slot
@@ -171,3 +176,23 @@ def test_a_damaged_network_is_refused(tmp_path):
     Archive(metadata, network.to_arrays()).write(tmp_path / "s.npz")
     with pytest.raises(ValueError, match="do not fit together"):
         load_selector(tmp_path / "s.npz")
+
+
+def test_the_table_of_selection_sets_the_default_beside_its_best_solver(tmp_path, monkeypatch):
+    monkeypatch.setattr("probeselect.benchmarks.standing.selection.SOLVERS", ["trust", "pso"])
+    cells = Cells("bowls", {"suite": "bbob", "functions": [1, 2], "dims": 2, "instances": 1}, (15,))
+    *_, track, everything = selection(Bench({"store": tmp_path, **QUIET}), [cells]).splitlines()
+    assert track.split("|")[2:] == everything.split("|")[2:]
+    single, perfect = track.split("|")[4:6]
+    assert single.split() == [perfect.strip(), "trust"]
+
+
+def test_tuning_replaces_only_the_settings_that_are_clearly_beaten():
+    rng = np.random.default_rng(0)
+    clear, idle = Knob("share", "de"), Knob("patience", "de")
+    runs = pd.DataFrame(rng.integers(2, size=(400, 2)).astype(str), columns=[str(clear), str(idle)])
+    runs["task"] = np.arange(400) // 4
+    runs["score"] = rng.random(100).repeat(4) + 0.1 * (runs[str(clear)] == "1")
+    assert survivors(runs, clear, [0, 1]) == [1]
+    assert sorted(survivors(runs, idle, [0, 1])) == [0, 1]
+    assert with_settings(SLOW, {clear: 7}).schedule.slots["de"] == Slot(7, 100)

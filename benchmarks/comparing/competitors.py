@@ -20,7 +20,7 @@ from probeselect.benchmarks.recording.tracker import Play, Tracker
 from probeselect.models import SHIPPED, Member, Selector, SingleSolver
 from probeselect.options import unknown
 from probeselect.problem.task import read_selector
-from probeselect.solvers import SOLVERS
+from probeselect.solvers import BUILT_IN
 
 KEYWORDS = ("bounds", "x0", "seed")
 NAMED_KEYWORDS = ("constraints", "outputs")  # a function gets these only if it names them
@@ -96,13 +96,13 @@ def _competitor(name: str, entry: object) -> Competitor:
         if entry in PEERS:
             return _peer(name, PEERS[entry])
         own = entry.removesuffix(ASYNCHRONOUS)
-        if own in SOLVERS:
+        if own in BUILT_IN:
             return _ours(name, read_selector(None, own), own != entry)
         file = selector_parts(own)[0]
         if own in SHIPPED or file.endswith(".npz") or Path(file).is_file():
             return _ours(name, read_selector(named_selector(own), None), own != entry)
         if ":" not in entry:
-            hint = unknown("solver", entry, [*SHIPPED, *SOLVERS, *PEERS])
+            hint = unknown("solver", entry, [*SHIPPED, *BUILT_IN, *PEERS])
             raise ValueError(f"{hint}, a selector file, or 'module:attribute'.")
         entry = imported(entry)
     if isinstance(entry, type) and hasattr(entry, "ask"):

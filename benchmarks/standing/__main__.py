@@ -9,15 +9,15 @@ from probeselect.benchmarks.options import add_work_options, listed, work_option
 from probeselect.benchmarks.standing import tables
 from probeselect.benchmarks.standing.cells import TRACKS
 from probeselect.benchmarks.standing.plot import save_plot
+from probeselect.benchmarks.standing.selection import selection
 from probeselect.options import unknown
 
 TABLES: dict[str, Callable[[Bench], str]] = {
     "peers": tables.against_peers,
     "outlying": tables.outlying,
     "ablation": tables.ablation,
-    "learning": tables.learning,
 }
-SHARES = ("tracks", "tracks-tuning")
+SHARES = ("tracks", "tracks-tuning", "selection", "selection-tuning")
 
 
 def main() -> None:
@@ -41,7 +41,13 @@ def main() -> None:
     bench = Bench(work_options(arguments))
     for name in arguments.tables:
         if name in SHARES:
-            table = tables.tracks(bench, name.removeprefix("tracks"), arguments.tracks, solvers)
+            kind, dash, share = name.partition("-")
+            shares = tables.shares_of(dash + share, arguments.tracks)
+            table = (
+                tables.tracks(bench, shares, solvers)
+                if kind == "tracks"
+                else selection(bench, shares)
+            )
         else:
             table = TABLES[name](bench)
         print(table, end="\n\n", flush=True)

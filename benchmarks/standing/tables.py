@@ -19,9 +19,7 @@ from probeselect.solvers.traits import profile_of
 ABLATION_BUDGETS = (50, 100, 250, 500)
 # The default uses these only on outputs and on mixed spaces, and alone they would take hours.
 FOR_OTHER_WORK = ("model", "gp")
-STRONGEST_SOLVERS = ("bfgs", "trust", "hop")
-# The default differs little from these and from the schedule, and more runs must tell them apart.
-ABLATION_INSTANCES, LEARNING_INSTANCES = range(1, 5), range(1, 21)
+ABLATION_INSTANCES = range(1, 5)
 
 
 def against_peers(bench: Bench) -> str:
@@ -32,18 +30,17 @@ def outlying(bench: Bench) -> str:
     return markdown([row for cells in OUTLYING for row in _peer_rows(bench, cells, (1,))])
 
 
-def tracks(
-    bench: Bench, suffix: str = "", names: Sequence[str] = (), ours: Sequence[str] = ("default",)
-) -> str:
-    """`suffix` names a share other than the test's, as in `fits-tuning`.
-
-    Without any of `ours`, the table holds every peer's scores.
-    """
-    shares = [
+def shares_of(suffix: str, names: Sequence[str]) -> list[Cells]:
+    """Those of the named tracks, or of all. `suffix` names a share other than the test's."""
+    return [
         replace(cells, label=cells.label + suffix, problems={"suite": cells.label + suffix})
         for cells in TRACKS
         if cells.label in names or not names
     ]
+
+
+def tracks(bench: Bench, shares: Sequence[Cells], ours: Sequence[str] = ("default",)) -> str:
+    """Without any of `ours`, the table holds every peer's scores."""
     if not ours:
         return markdown([row for cells in shares for row in _every_peer(bench, cells)])
     return markdown([row for cells in shares for row in _peer_rows(bench, cells, (1, 2), ours)])
@@ -116,13 +113,6 @@ def ablation(bench: Bench) -> str:
     }
     problems = {**HELD_OUT_FAMILIES, "instances": ABLATION_INSTANCES}
     return _budget_table(bench.scores(problems, steps, ABLATION_BUDGETS), "learning (`default`)")
-
-
-def learning(bench: Bench) -> str:
-    problems = {**HELD_OUT_FAMILIES, "instances": LEARNING_INSTANCES}
-    selectors = {"`schedule`": "schedule", "`default`": "default"}
-    selectors |= {f"`{name}` alone": name for name in STRONGEST_SOLVERS}
-    return _budget_table(bench.scores(problems, selectors, ABLATION_BUDGETS), "`default`")
 
 
 def _budget_table(scores: pd.DataFrame, ours: str) -> str:

@@ -115,21 +115,19 @@ def tune(selector: Adaptive, ground: Ground, rounds: int, instances: int) -> dic
                 settings = zip(map(str, levels), drawn, strict=True)
                 rows.append({**labels, "score": score, **dict(settings)})
         runs = pd.DataFrame(rows)
-        for knob, own in levels.items():
-            table = effects(runs, knob, own)
-            print(number + 1, *knob, *map("{} {:+.3f} ({:.3f})".format, own, *table.T.to_numpy()))
-            levels[knob] = [own[i] for i in table.index[~_beaten(table)]]
+        levels = {knob: survivors(runs, knob, own) for knob, own in levels.items()}
     present = first_levels(selector)
-    return {
-        knob: own[int(effects(runs, knob, own)["mean"].argmax())]
-        for knob, own in levels.items()
-        if present[knob][0] not in own
-    }
+    return {knob: own[0] for knob, own in levels.items() if present[knob][0] not in own}
 
 
-def _beaten(table: pd.DataFrame) -> "pd.Series[bool]":
-    best = table.loc[table["mean"].idxmax()]
-    return best["mean"] - table["mean"] > BEATEN * np.hypot(best["sem"], table["sem"])
+def survivors(runs: pd.DataFrame, knob: Knob, levels: Sequence[Any]) -> list[Any]:
+    """The levels that are not clearly beaten, the best first."""
+    table = effects(runs, knob, levels).sort_values("mean", ascending=False)
+    found = [f"{levels[i]} {lead:+.3f} ({error:.3f})" for i, lead, error in table.itertuples()]
+    print(*knob, *found, sep="  ")
+    best = table.iloc[0]
+    beaten = best["mean"] - table["mean"] > BEATEN * np.hypot(best["sem"], table["sem"])
+    return [levels[i] for i in table.index[~beaten]]
 
 
 def main(argv: list[str] | None = None) -> None:

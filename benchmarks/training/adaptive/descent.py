@@ -15,7 +15,7 @@ from probeselect.models.network import Network, Single, activations
 HIDDEN = (64, 64)
 BATCH = 256
 # Adam's step and its two memories (Kingma and Ba, 2015), and the pull toward the anchor.
-STEP, MOMENTUM, MEMORY, DECAY = 1e-3, 0.9, 0.999, 0.05
+STEP, MOMENTUM, MEMORY, DECAY = 1e-3, 0.9, 0.999, 0.5
 # Labels are mostly luck, so the weights that count are an average over this share of an epoch.
 SMOOTHING = 0.5
 CHUNK = 8192

@@ -27,7 +27,7 @@ from probeselect.models.network import Network, Single
 
 MEMBERS, CRITICS = 4, 2
 # At each later decision, the label rests this much on the run itself, and otherwise on the critic.
-TRACE = 0.8
+TRACE = 0.7
 # A fit passes over this many rows, within these numbers of epochs.
 ROWS_A_FIT, EPOCHS = 600_000, (2, 12)
 # With fewer families than this, members hold out problems instead.
