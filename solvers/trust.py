@@ -50,8 +50,8 @@ class TrustRegion(Local):
     ill-conditioned objective is as easy as a round one. A step takes time cubic in the dimension.
     """
 
-    # Above 40 variables a step takes milliseconds. The first needs up to two points a variable.
-    profile = Profile(copes=frozenset({"parallel", "rough"}), largest=40, setup=2.5)
+    # Above 20 variables others do as well in far less time. It opens with up to two points each.
+    profile = Profile(copes=frozenset({"parallel", "rough"}), largest=20, setup=2.5)
 
     next: Array | None
     spare: Array | None  # the other end of the axis that is being explored

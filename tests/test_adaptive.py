@@ -120,7 +120,7 @@ def test_features_are_finite_without_any_signal(objective):
 
 
 def test_solvers_that_do_not_suit_a_run_are_left_out():
-    wide = solve(lambda x: rosen(x), 600, [(-2, 2)] * 45, seed=0)
+    wide = solve(lambda x: rosen(x), 600, [(-2, 2)] * 30, seed=0)
     assert not {"trust", "nelder-mead"} & set(wide.history.solver)
     short = solve(lambda x: rosen(x), 30, [(-2, 2)] * 200, seed=0)
     assert "bfgs" not in short.history.solver
