@@ -33,7 +33,7 @@ LONGEST_AXIS, SHORTEST_AXIS = 0.5, 1e-14
 # It takes over as wide as the known points lie, but no narrower than this share of the usual.
 NARROWEST = 0.1
 # Better optima often lie near good ones, so this share of the restarts hop from the best point.
-HOPS, HOP = 0.35, 0.2
+HOPS, HOP = 0.15, 0.2
 # A model with its minimum in sight is not wrong by this factor about what is left to gain.
 SURPRISE = 30.0
 # A descent that has lately gained less than this share of its distance from the best value gives
@@ -85,6 +85,7 @@ class TrustRegion(Local):
         self.expected = 0.0  # the gain that the model promised; none for a point that only probes
         self.length, self.ratio, self.fit = 1.0, 1.0, 0.5
         self.misses = 0
+        self.restarted = value > self.best_value
         self.trail: deque[float] = deque(maxlen=3 * d + 10)
 
     def _next_points(self) -> Array:
@@ -138,7 +139,9 @@ class TrustRegion(Local):
 
         doubtful = model.certainty < DOUBT and self.misses <= EXCUSES * d
         radius = SHRINK * max(self.length, SHRINK) if failed else 1.0
-        if failed and doubtful:
+        if failed and doubtful and self.restarted:
+            radius = 1.0  # a restart stays wide for longer, to see past ripples
+        elif failed and doubtful:
             radius = SHRINK if self.ratio < AWFUL else EASE ** (1 / d)
         move = space.best_move(slopes, bends, radius)
         self.length, probed = math.sqrt(move @ move) / radius, not self.expected
