@@ -41,7 +41,7 @@ LEAST_SPREAD = 0.3
 NUDGE, FAILING = 0.1, 1e6
 
 
-class Move(NamedTuple):
+class CentreMove(NamedTuple):
     """A `step` to a predicted `height`, which has a standard `error`. `gain` is the most that any
     step promised. A move that `returns` goes to an earlier point.
     """
@@ -123,7 +123,7 @@ class Basin:
         learner.level += move.height
         return np.vstack([centre, self._twin(points[0]), points] if twinned else [centre, points])
 
-    def _move(self, learner: Learner, model: Regression) -> Move:
+    def _move(self, learner: Learner, model: Regression) -> CentreMove:
         slopes, hessian = derivatives(model.coefficients, len(self.centre))
         bends, axes = eigen(hessian)
         along, frame, gradient = slopes @ axes, self.frame @ axes, slopes @ self._inverse
@@ -145,10 +145,15 @@ class Basin:
         merits = heights + CAUTION * risks
         best = int(np.where(learner.fails(steps) | np.isnan(merits), math.inf, merits).argmin())
         error, gain = np.linalg.norm(doubts[:, 0]), heights[0] - np.nanmin(heights[: len(goals)])
-        return Move(steps[best], heights[best], float(error), gain, best >= len(goals))
+        return CentreMove(steps[best], heights[best], float(error), gain, best >= len(goals))
 
     def _design(
-        self, learner: Learner, model: Regression, move: Move, rng: np.random.Generator, count: int
+        self,
+        learner: Learner,
+        model: Regression,
+        move: CentreMove,
+        rng: np.random.Generator,
+        count: int,
     ) -> tuple[Array, float]:
         """The points that tell most about the slopes at the new centre, and their usual radius."""
         region, d = self._region, len(self.centre)
@@ -162,7 +167,9 @@ class Basin:
         chosen = most_telling(doubts[:, :total], errors, slopes, count)
         return points[chosen], math.exp(np.log(np.linalg.norm(offsets[chosen], axis=1)).mean())
 
-    def _resizing(self, learner: Learner, model: Regression, move: Move, radius: float) -> float:
+    def _resizing(
+        self, learner: Learner, model: Regression, move: CentreMove, radius: float
+    ) -> float:
         """Judge the last step. The region follows the most telling points, or a longer step."""
         height, too_wide = (
             float(model.coefficients[0]),
