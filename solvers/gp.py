@@ -45,7 +45,7 @@ class GaussianSearch(Streaming):
     Once stalled, it takes up any clearly better point that another solver has found. Otherwise it
     begins anew, by turns from nothing, to leave a basin or a poor category, and from the best
     points, for a closer look. A gain is clear if it is above `precision` times the present search's
-    whole descent.
+    whole descent, and in a space with integers also above `integer_precision` times that.
     """
 
     _failures: int
@@ -55,9 +55,15 @@ class GaussianSearch(Streaming):
     _changed_at: int
 
     def __init__(
-        self, region: Region, rng: np.random.Generator, *, precision: float = 1e-12
+        self,
+        region: Region,
+        rng: np.random.Generator,
+        *,
+        precision: float = 1e-12,
+        integer_precision: float = 0.0,
     ) -> None:
-        self.region, self._rng, self._precision = region, rng, precision
+        self.region, self._rng = region, rng
+        self._precision = max(precision, integer_precision if region.grain.any() else 0.0)
         self.estimate: Array | None = None
         self._noise = 0.0
         self._out: dict[int, Array] = {}

@@ -40,7 +40,7 @@ def open_choices(schedule: Schedule, progress: Progress, scheduled: str) -> list
         return choices
     for name in schedule.usable(progress):
         slot = schedule.slots[name]
-        if slot.due is None and name != scheduled:
+        if slot.due is None and name != scheduled and progress.spent < slot.offered:
             choices.append(Choice(name))
         if progress.outcomes:
             choices += [Choice(name, s) for s in slot.starts if s != _own_start(progress, name)]

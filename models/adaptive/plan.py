@@ -17,10 +17,10 @@ SLOTS = {
     "cma": Slot(share=1.0, patience=800, tenure=1.0),
     "de": Slot(share=0.0, patience=100),
     "pso": Slot(share=1.0, patience=60),
-    "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000),
+    "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000, offered=1000),
     "noisy-trust": Slot(share=1.0, patience=300, tenure=1.0),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
-    "gp": Slot(share=0.0, patience=30, quota=300),
+    "gp": Slot(share=0.0, patience=30, quota=300, offered=400),
     "mixed-cma": Slot(share=5.0, patience=100, tenure=1.0),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
     "centre": Slot(share=0.0, patience=0, due=20),
@@ -57,7 +57,7 @@ VARIATIONS = {
 # The searches of mixed spaces leave the last digits to the local solvers.
 SETTINGS: dict[str, dict[str, float]] = {
     "cma": {"crowd": 4},
-    "gp": {"precision": 1e-3},
+    "gp": {"precision": 1e-7, "integer_precision": 1e-3},
     "mixed-cma": {"precision": 1e-4},
 }
 PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}

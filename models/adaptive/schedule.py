@@ -21,7 +21,10 @@ class Slot:
     After the opening it gets `share` of the evaluations. It keeps the turn until it stalls, or has
     used `patience` evaluations a variable and `tenure` times as many as came before. One that is
     slow to compute retires at its `quota`. One that is `due` has its first turn once the run has
-    used that many evaluations a variable. A trained selector may also send it to one of `starts`.
+    used that many evaluations a variable.
+
+    A trained selector may also send it to one of `starts`. It knows nothing of computing time, and
+    so may depart to a slow solver only in the run's first `offered` evaluations.
     """
 
     share: float
@@ -30,6 +33,7 @@ class Slot:
     quota: int = 10**9
     due: float | None = None
     starts: tuple[str, ...] = ()
+    offered: int = 10**9
 
 
 @dataclass(frozen=True)
