@@ -35,7 +35,8 @@ SLOW = Adaptive(
 
 @pytest.fixture(autouse=True)
 def few_validation_runs(monkeypatch):
-    monkeypatch.setattr("probeselect.benchmarks.training.adaptive.rounds.CHOOSING_RUNS", 3)
+    for name, runs in (("CHOOSING_RUNS", 3), ("FINAL_RUNS", 6)):
+        monkeypatch.setattr(f"probeselect.benchmarks.training.adaptive.validation.{name}", runs)
 
 
 class West(Left):

@@ -27,9 +27,7 @@ FACTORS = (1.0, 0.3, 3.0)
 # What a solver without a share is tried with.
 NEW_SHARES = (0.0, 0.5, 2.0)
 OPENINGS = (
-    ("trust",), ("trust", "lqcma"), ("line", "trust"), ("line", "trust", "lqcma"),
-    ("line", "bfgs", "lqcma"), ("line", "bfgs", "trust"), ("trust", "line", "bfgs"),
-    ("trust", "bfgs", "lqcma"), ("lqcma", "trust"),
+    ("line", "trust", "bfgs"), ("line", "bfgs", "lqcma"), ("trust", "line"), ("gp", "trust", "line"),
 )  # fmt: skip
 TUNED_OPENINGS = {"": ("box", "guess", "wide", "bbob", "manyaffine"), "rough": ("rough",)}
 

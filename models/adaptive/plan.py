@@ -20,7 +20,7 @@ SLOTS = {
     "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000, offered=1000),
     "noisy-trust": Slot(share=1.0, patience=300, tenure=1.0),
     "noisy-cma": Slot(share=1.0, patience=300, tenure=1.0),
-    "gp": Slot(share=0.0, patience=30, quota=300, offered=400),
+    "gp": Slot(share=2.0, patience=10, quota=300, offered=400),
     "mixed-cma": Slot(share=5.0, patience=100, tenure=1.0),
     # The centre is often a saddle, so it must beat a first descent to be taken up.
     "centre": Slot(share=0.0, patience=0, due=20),
@@ -45,7 +45,7 @@ VARIATIONS = {
     "integer": Variation(
         ("gp",),
         shares={"gp": 10.0, "bfgs": 1.0, "trust": 0.3, "hop": 0.3},
-        patience={"lqcma": 20.0, "bfgs": 20.0, "trust": 10.0, "cma": 50.0},
+        patience={"gp": 30.0, "lqcma": 20.0, "bfgs": 20.0, "trust": 10.0, "cma": 50.0},
         finishers=("bfgs", "trust"),
     ),
     # A descent on a model of every output costs so little that restarts are a global search too.
@@ -61,4 +61,4 @@ SETTINGS: dict[str, dict[str, float]] = {
     "mixed-cma": {"precision": 1e-4},
 }
 PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}
-PLAN = Schedule(("line", "bfgs", "lqcma"), SLOTS, VARIATIONS, shortest_turn=2)
+PLAN = Schedule(("trust", "line", "bfgs", "lqcma"), SLOTS, VARIATIONS, shortest_turn=2)

@@ -23,8 +23,8 @@ class Slot:
     slow to compute retires at its `quota`. One that is `due` has its first turn once the run has
     used that many evaluations a variable.
 
-    A trained selector may also send it to one of `starts`. It knows nothing of computing time, and
-    so may depart to a slow solver only in the run's first `offered` evaluations.
+    A slow one is `offered` only in that many of a run's first evaluations, unless a variation gives
+    it a share. A trained selector may also send a solver to one of its `starts`.
     """
 
     share: float
@@ -106,7 +106,8 @@ class Schedule:
 
     def choose(self, progress: Progress) -> str:
         usable, d = self.usable(progress), progress.dimension
-        opening, shares = self.opening, {name: self.slots[name].share for name in usable}
+        opening, slots = self.opening, {name: self.slots[name] for name in usable}
+        shares = {name: s.share * (progress.spent < s.offered) for name, s in slots.items()}
         patience: dict[str, float] = {}
         finishers: list[str] = []
         for trait, variation in self.variations.items():

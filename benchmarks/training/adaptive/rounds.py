@@ -22,8 +22,8 @@ from probeselect.models.selector import Selector, SingleSolver
 
 # The runs on a task that are made together. Each is the others' yardstick.
 RUNS_A_VISIT = 4
-# Candidates are told apart by at least this many runs each.
-CHOOSING_RUNS = 40
+# Only so many of the last rounds are candidates: earlier ones have learned from too few runs.
+LAST_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,13 @@ class Course:
 
 
 def train_adaptive(course: Course, ground: Ground, about: dict[str, Any]) -> AdaptiveTraining:
-    runs = math.ceil(CHOOSING_RUNS / len(course.held))
-    examiner = Examiner(ground, course.held, runs, course.kind)
+    examiner = Examiner(ground, course.held, course.kind)
     alone = examiner.screen(course.policy)
     finalists = [SingleSolver(n, course.policy.portfolio[n]) for n in list(alone)[:FINALISTS]]
     candidates = {f"{one.name} first": favouring(course.policy, one.name) for one in finalists[:1]}
     first = {course.base_name: course.base, **candidates}
     choosing = dict(zip(first, ground.record([*map(examiner.order, first.values())]), strict=True))
-    for number, (policy, records) in enumerate(_rounds(course, ground, examiner), 1):
+    for number, policy, records in _rounds(course, ground, examiner):
         candidates[f"round {number}"], choosing[f"round {number}"] = policy, records
     means = {name: float(examiner.scores(records).mean()) for name, records in choosing.items()}
     chosen = max(reversed(candidates), key=means.__getitem__)
@@ -98,17 +97,19 @@ def train_adaptive(course: Course, ground: Ground, about: dict[str, Any]) -> Ada
 
 def _rounds(
     course: Course, ground: Ground, examiner: Examiner
-) -> Iterator[tuple[Adaptive, list[Record]]]:
-    """Each round's selector, with its runs on the held-out tasks."""
+) -> Iterator[tuple[int, Adaptive, list[Record]]]:
+    """The last rounds, each with its selector and the runs of that on the held-out tasks."""
     policy = course.policy
     families = sorted({task.recipe.family for task in course.tasks})
     judge = policy.judge if isinstance(policy.judge, NetworkJudge) else None
     student = Student(judge, families, course.seed)
-    for number, lessons in enumerate(course.lessons()):
+    syllabus = list(course.lessons())
+    for number, lessons in enumerate(syllabus):
+        examined = number > max(0, len(syllabus) - LAST_ROUNDS)
         orders = [order._replace(arguments=(policy, course.named)) for order in lessons]
-        found = ground.record([*orders, *([examiner.order(policy)] if number else [])])
-        if number:
-            yield policy, found.pop()
+        found = ground.record([*orders, *([examiner.order(policy)] if examined else [])])
+        if examined:
+            yield number, policy, found.pop()
         visits = [
             Visit(task, number, record)
             for order, records in zip(orders, found, strict=True)
@@ -117,4 +118,4 @@ def _rounds(
         # BLAS rounds differently with more threads, and another fit would discard stored runs.
         with threadpool_limits(1):
             policy = replace(policy, judge=student.learn(visits, ground))
-    yield policy, ground.record([examiner.order(policy)])[0]
+    yield len(syllabus), policy, ground.record([examiner.order(policy)])[0]

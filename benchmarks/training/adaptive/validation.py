@@ -1,5 +1,6 @@
 """Whole runs on problems held out, against the base selector and the best single solver."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,8 +20,10 @@ from probeselect.solvers.traits import profile_of
 # One problem in this many is held out, if that leaves enough for an interval.
 HOLD_OUT, FEWEST_HELD = 3, 4
 # Every solver runs alone on so many tasks, and the best few of them on all.
-SCREENED, FINALISTS = 6, 3
+SCREENED, FINALISTS = 6, 2
 SCREENED_SHARE = 0.1
+# The least runs of each selector, to choose among candidates and for the final comparison.
+CHOOSING_RUNS, FINAL_RUNS = 40, 80
 
 
 @dataclass(frozen=True)
@@ -69,15 +72,16 @@ def _member(recipe: Recipe) -> tuple[str, str, int]:
 
 
 class Examiner:
-    """Runs selectors on the held-out tasks, `runs` times each."""
+    """Runs selectors on the held-out tasks. `kind` says what is new about those."""
 
-    def __init__(self, ground: Ground, tasks: Sequence[TrainingTask], runs: int, kind: str) -> None:
-        self._ground, self._tasks, self._runs, self._kind = ground, tasks, runs, kind
+    def __init__(self, ground: Ground, tasks: Sequence[TrainingTask], kind: str) -> None:
+        self._ground, self._tasks, self._kind = ground, tasks, kind
 
     def order(self, selector: Selector, final: bool = False) -> Order:
-        """The final comparison has seeds of its own, and twice as many."""
-        label = "final" if final else "choosing"
-        return Order(record_plain, (selector,), self._tasks, label, self._runs * (1 + final))
+        """The final comparison has seeds of its own."""
+        label, runs = ("final", FINAL_RUNS) if final else ("choosing", CHOOSING_RUNS)
+        each = math.ceil(runs / len(self._tasks))
+        return Order(record_plain, (selector,), self._tasks, label, each)
 
     def scores(self, records: Sequence[Record], tasks: Sequence[TrainingTask] = ()) -> Array:
         """A row for each task, and a column for each run."""
@@ -120,8 +124,7 @@ class Examiner:
 
 
 def _serves_alone(selector: Adaptive, name: str, tasks: Sequence[TrainingTask]) -> bool:
-    """Past its quota, a solver that is slow to compute would take longer than all the training."""
+    """One that is slow to compute is left out of long runs, which would outlast all the training."""
     profile = profile_of(selector.portfolio[name].factory or BUILT_IN[name])
-    quota = selector.schedule.slots[name].quota
-    budgets = [task.budget / task.recipe.dimension for task in tasks]
-    return not profile.needs and float(np.mean(budgets)) <= quota
+    longest = max(task.budget for task in tasks)
+    return not profile.needs and longest <= selector.schedule.slots[name].offered
