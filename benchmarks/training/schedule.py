@@ -27,7 +27,8 @@ FACTORS = (1.0, 0.3, 3.0)
 # What a solver without a share is tried with.
 NEW_SHARES = (0.0, 0.5, 2.0)
 OPENINGS = (
-    ("line", "trust", "bfgs"), ("line", "bfgs", "lqcma"), ("trust", "line"), ("gp", "trust", "line"),
+    ("line", "trust", "bfgs"), ("line", "bfgs", "lqcma"), ("trust", "line"),
+    ("gp", "trust", "line"),
 )  # fmt: skip
 TUNED_OPENINGS = {"": ("box", "guess", "wide", "bbob", "manyaffine"), "rough": ("rough",)}
 

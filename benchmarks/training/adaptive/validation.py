@@ -124,7 +124,7 @@ class Examiner:
 
 
 def _serves_alone(selector: Adaptive, name: str, tasks: Sequence[TrainingTask]) -> bool:
-    """One that is slow to compute is left out of long runs, which would outlast all the training."""
+    """One that is slow to compute is left out of long runs, which would outlast the training."""
     profile = profile_of(selector.portfolio[name].factory or BUILT_IN[name])
     longest = max(task.budget for task in tasks)
     return not profile.needs and longest <= selector.schedule.slots[name].offered
