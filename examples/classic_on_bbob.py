@@ -1,50 +1,60 @@
-"""The classic selector at work on BBOB instances that it was not trained on.
+"""The selectors at work on BBOB instances that they were not trained on.
 
-Each problem is solved four times with the same seed: by the selector, which pays for its probe,
-and by each solver alone.
+Each problem is solved five times with the same seed: by `classic`, which pays for its probe, by the
+default, and by each of classic's three solvers alone.
 """
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 import ioh
+import numpy as np
 
-from probeselect import solve
+from probeselect import Result, solve
 
 SOLVERS = ("cma", "pso", "de")
 INSTANCE = 1
 SEED = 1
-FIRST_OF_EACH_GROUP = (1, 6, 10, 15, 20)
+PRECISION = 1e-8
+SEPARABLE_COUPLED_RUGGED = (3, 10, 17)
 
 
 def cells(values: Iterable[object], style: str = "") -> str:
     return "".join(f"{value:>8{style}}" for value in values)
 
 
+def outcome(result: Result, optimum: float) -> str:
+    gap = result.fun - optimum
+    return f"{result.nfev}" if gap <= PRECISION else f"({gap:.0e})"
+
+
 def show(functions: Iterable[int], dimension: int, budget: int) -> None:
     print(f"\n{dimension} variables, budget {budget}")
-    print(f"{'':22}{'best in the probe':>24}{'':16}{'each solver alone':>24}")
-    print(f"{'':22}{cells([*SOLVERS, 'choice', 'result', *SOLVERS])}")
+    print(f"{'':22}{'distance after the probe':>24}{'':8}{'selectors':>16}{'solvers alone':>24}")
+    print(f"{'':22}{cells([*SOLVERS, 'choice', 'classic', 'default', *SOLVERS])}")
     choices: Counter[str] = Counter()
+    solved = np.zeros(2 + len(SOLVERS), dtype=int)
     for function in functions:
         problem = ioh.get_problem(function, INSTANCE, dimension)
-        result = solve(problem, budget, selector="classic", seed=SEED)
-        choices[result.solver] += 1
-        probe = slice(result.decisions[0].nfev)
-        values, sources = result.history.fun[probe], result.history.solver[probe]
-        probed = [values[sources == solver].min() for solver in SOLVERS]
-        alone = [solve(problem, budget, solver=solver, seed=SEED).fun for solver in SOLVERS]
-        before, after = (
-            cells([value - problem.optimum.y for value in found], ".0e")
-            for found in (probed, [result.fun, *alone])
-        )
-        print(f"f{function:<3}{problem.meta_data.name:18.18}{before}{result.solver:>8}{after}")
+        optimum = problem.optimum.y
+        run = partial(solve, problem, budget, seed=SEED, target=optimum + PRECISION)
+        classic = run(selector="classic")
+        results = [classic, run(), *(run(solver=solver) for solver in SOLVERS)]
+        solved += [result.fun - optimum <= PRECISION for result in results]
+        choices[classic.solver] += 1
+        probe = slice(classic.decisions[0].nfev if classic.decisions else None)
+        gaps, sources = classic.history.fun[probe] - optimum, classic.history.solver[probe]
+        probed = cells([gaps[sources == solver].min(initial=np.inf) for solver in SOLVERS], ".0e")
+        outcomes = cells([classic.solver, *(outcome(result, optimum) for result in results)])
+        print(f"f{function:<3}{problem.meta_data.name:18.18}{probed}{outcomes}")
+    print(f"{'solved':54}{cells(solved)}")
     tally = ", ".join(f"{solver} on {count}" for solver, count in choices.most_common())
-    print(f"After a probe of {probe.stop} evaluations, chose {tally}.")
+    print(f"classic chose {tally}.")
 
 
 if __name__ == "__main__":
-    print(f"BBOB, instance {INSTANCE}. Each value is the distance above the optimum.")
-    # The three solvers are closest in few variables. In more, CMA-ES is nearly always the best.
-    show(range(1, 25), dimension=2, budget=1000)
-    show(FIRST_OF_EACH_GROUP, dimension=10, budget=2500)
+    print(f"BBOB, instance {INSTANCE}: the evaluations that it took to come within {PRECISION}")
+    print("of the optimum, or in brackets the distance that was left.")
+    show(range(1, 25), dimension=2, budget=600)
+    show(SEPARABLE_COUPLED_RUGGED, dimension=5, budget=4000)

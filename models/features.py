@@ -10,7 +10,7 @@ import numpy as np
 from probeselect.models.selector import Array
 
 # Stored in each selector file. Raise it whenever a feature changes.
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 # A trajectory is summarised in thirds, since the shortest probe has three values.
 STAGES = 3
 # The lower ones see a funnel's floor, and the upper ones the walls that ill-conditioning raises.
@@ -36,6 +36,25 @@ def trajectory_features(trajectories: Sequence[Array]) -> Array:
     return np.array(features, dtype=float)
 
 
+def opening_coupling(values: Array) -> float:
+    """How far the first two values' sum is from that of the next two, in decades of their range.
+
+    `pso` opens with two points and their two crosses, whose sums agree if the variables' effects
+    add up. Version 1 lacks this feature.
+    """
+    four = values[:4]
+    if len(four) < 4 or not np.isfinite(four).all() or four.min() == four.max():
+        return 0.0
+    scaled = _scaled(four)
+    first, second, third, fourth = (scaled - scaled.min()) / np.ptp(scaled)
+    return float(np.log10(max(abs(first + second - third - fourth), 1 / GAP_RANGE)))
+
+
+def _scaled(values: Array) -> Array:
+    """Dividing by a power of two is exact, and keeps differences from overflowing."""
+    return np.asarray(np.ldexp(values, -np.frexp(np.abs(values).max())[1]))
+
+
 def _one_trajectory(ranks: Array, gaps: Array) -> list[float]:
     best_ranks = np.minimum.accumulate(ranks)
     features = [
@@ -57,8 +76,7 @@ def _log_gaps(values: Array) -> Array:
     finite = np.isfinite(values)
     gaps = np.where(values > 0, GAP_RANGE, 0.0)
     if finite.any():
-        # Dividing by a power of two is exact, and keeps differences from overflowing.
-        scaled = np.ldexp(values[finite], -np.frexp(np.abs(values[finite]).max())[1])
+        scaled = _scaled(values[finite])
         distances = scaled - scaled.min()
         positive = np.sort(distances[distances > 0])
         typical = positive[len(positive) // 2] if positive.size else 1.0

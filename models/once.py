@@ -102,12 +102,13 @@ class DecideOnce:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load_selector` reads."""
+        probe = asdict(self.probe)
         metadata = {
             "kind": "once",
             "portfolio": describe_portfolio(self.portfolio),
             "solver_version": SOLVER_VERSION,
-            "probe": asdict(self.probe),
-            "features": FEATURE_VERSION,
+            "features": probe.pop("features"),
+            "probe": probe,
             "model": next(name for name, cls in _MODELS.items() if isinstance(self.model, cls)),
             "choices": list(self.choices),
             "meaning": self.meaning,
@@ -125,9 +126,9 @@ class DecideOnce:
             check_version("solver", metadata["solver_version"], SOLVER_VERSION)
         else:
             portfolio = {name: _as_first_released(name, m) for name, m in portfolio.items()}
-        probe = Probe(**metadata["probe"])
-        if probe.inputs == "features":
-            check_version("feature", metadata["features"], FEATURE_VERSION)
+        probe = Probe(**metadata["probe"], features=metadata["features"])
+        if probe.inputs == "features" and probe.features != 1:
+            check_version("feature", probe.features, FEATURE_VERSION)
         model = _MODELS[metadata["model"]]
         if model is PickledClassifier and not trusted:
             raise Refused(

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from probeselect.models.archive import require
-from probeselect.models.features import STAGES, trajectory_features
+from probeselect.models.features import (
+    FEATURE_VERSION,
+    STAGES,
+    opening_coupling,
+    trajectory_features,
+)
 from probeselect.models.forest import FLOAT32_MAX
 from probeselect.models.selector import Array, Progress, Turn
 
@@ -23,7 +28,8 @@ class Probe:
 
     `inputs` is `"features"` (unit-free), or the raw trajectories end to end: `"best"` (best so
     far) or `"current"` (every value). With `lengths`, each solver takes that many evaluations,
-    in `dimension` variables only. Without, they split `share` of the budget.
+    in `dimension` variables only. Without, they split `share` of the budget. `features` is
+    the version of those that the model was trained on.
     """
 
     solvers: Sequence[str]
@@ -32,6 +38,7 @@ class Probe:
     dimension: int | None = None
     share: float = PROBE_SHARE
     most_per_variable: int = MOST_PER_VARIABLE
+    features: int = FEATURE_VERSION
 
     def __post_init__(self) -> None:
         require(self.inputs in INPUTS, f"inputs is {self.inputs!r}, not one of {', '.join(INPUTS)}")
@@ -79,7 +86,8 @@ class Probe:
         """The model's input for trajectories of the planned lengths."""
         if self.inputs == "features":
             setting = np.log2([dimension, budget / dimension])
-            return np.concatenate([setting, trajectory_features(trajectories)])
+            couplings = list(map(opening_coupling, trajectories)) if self.features > 1 else []
+            return np.concatenate([setting, trajectory_features(trajectories), couplings])
         if self.inputs == "best":
             trajectories = [np.minimum.accumulate(values) for values in trajectories]
         # Classifiers reject inf, and values beyond float32.

@@ -56,7 +56,18 @@ def particle_swarm(
 
 
 class PSO(Generational):
-    """`population` is that of the lasting swarm. All flights improve `search_point`."""
+    """`population` is that of the lasting swarm, and a brief one moves at most `block` variables.
+
+    All flights improve `search_point`.
+    """
+
+    def __init__(
+        self, region: Region, rng: np.random.Generator, *, block: int = 3, **settings: Any
+    ) -> None:
+        super().__init__(region, rng, **settings)
+        if block not in BLOCK_SIZES:
+            raise ValueError(f"block must be 1, 2 or 3, not {block!r}")
+        self.largest_block = min(int(block), region.dimension)
 
     def _usual_population(self) -> int:
         return int(8 + 2 * math.sqrt(self.region.dimension))
@@ -111,7 +122,7 @@ class PSO(Generational):
 
     def _next_block(self) -> NDArray[np.int64]:
         d = self.region.dimension
-        size = min(BLOCK_SIZES[self.rng.integers(len(BLOCK_SIZES))], d)
+        size = min(BLOCK_SIZES[self.rng.integers(len(BLOCK_SIZES))], self.largest_block)
         if self.rng.random() > NEIGHBOURS:
             return self.rng.permutation(d)[:size]
         self.next_variable += size

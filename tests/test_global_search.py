@@ -62,6 +62,11 @@ def test_the_swarms_move_pairs_out_of_an_inherited_optimum():
     assert (points[paired_wells(points).argmin()] > 0).all()
 
 
+def test_a_block_of_another_size_is_refused():
+    with pytest.raises(ValueError, match="block must be 1, 2 or 3"):
+        build("pso", 4, block=0)
+
+
 def test_de_inherits_points_that_lie_apart_and_does_not_evaluate_them_again():
     rng = np.random.default_rng(1)
     descent, others = 0.1 + 1e-3 * rng.normal(size=(50, 4)), rng.uniform(-0.5, 0.5, (20, 4))

@@ -11,9 +11,9 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.tree import DecisionTreeRegressor
 from sktime.classification.sklearn import RotationForest
 
-from probeselect import solve
+from probeselect import Optimizer, solve
 from probeselect.models import Forest, Member, load_selector
-from probeselect.models.features import trajectory_features
+from probeselect.models.features import opening_coupling, trajectory_features
 from probeselect.models.fitting import fit_selector, make_estimator
 from probeselect.models.probe import Probe
 from probeselect.models.rotation import RotatedForest
@@ -38,6 +38,7 @@ def ellipsoid(x):
 def test_a_power_of_two_leaves_features_identical(trajectories, power):
     scaled = [np.ldexp(values, power) for values in trajectories]
     assert trajectory_features(scaled).tobytes() == trajectory_features(trajectories).tobytes()
+    assert opening_coupling(scaled[0]) == opening_coupling(trajectories[0])
 
 
 @quick
@@ -52,6 +53,7 @@ def test_an_exact_offset_leaves_features_identical(trajectories, offset):
 @given(trajectories_of(st.floats(allow_nan=False, allow_infinity=False) | st.just(np.inf)))
 def test_features_are_finite_for_any_values(trajectories):
     assert np.isfinite(trajectory_features(trajectories)).all()
+    assert np.isfinite(opening_coupling(trajectories[0]))
 
 
 def test_features_tell_progress_from_none():
@@ -125,7 +127,7 @@ def test_the_built_in_model_minimises_lost_score_not_errors():
 
 @pytest.mark.parametrize(
     ("dimension", "budget", "probe"),
-    [(2, 1, 0), (2, 7, 0), (1, 30, 9), (200, 30, 9), (200, 400, 24), (1000, 60, 9), (2, 2500, 120)],
+    [(2, 1, 0), (2, 7, 0), (1, 30, 9), (200, 30, 9), (200, 400, 12), (1000, 60, 9), (2, 4500, 120)],
 )
 def test_classic_fits_its_probe_to_the_run(dimension, budget, probe):
     result = solve(ellipsoid, budget, [(-5, 5)] * dimension, selector="classic", seed=0)
@@ -152,3 +154,18 @@ def test_a_copied_selector_decides_alike():
         for selector in (classic, copy.deepcopy(classic), pickle.loads(pickle.dumps(classic)))
     ]
     assert decisions[0] == decisions[1] == decisions[2]
+
+
+@pytest.mark.parametrize(("turned", "choices"), [(False, {"de", "pso"}), (True, {"cma"})])
+def test_classic_tells_separable_ripples_from_turned_ones(turned, choices):
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0] if turned else np.eye(6)
+
+    def rastrigin(x):
+        z = axes @ (x - 1)
+        return z @ z + 10 * np.sum(1 - np.cos(2 * np.pi * z))
+
+    optimizer = Optimizer(6000, [(-5, 5)] * 6, selector="classic", seed=0)
+    for _ in range(200):
+        (point,) = optimizer.ask(1)
+        optimizer.tell(point, rastrigin(point))
+    assert optimizer.result().solver in choices

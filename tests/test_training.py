@@ -310,8 +310,10 @@ def test_training_on_a_family_beats_the_default_on_new_members(tmp_path, monkeyp
 
 
 def test_the_classic_example_shows_each_probe_choice_and_result(capsys):
-    runpy.run_path(str(EXAMPLES / "classic_on_bbob.py"))["show"]([1], 2, 100)
-    (line,) = [row for row in capsys.readouterr().out.splitlines() if "Sphere" in row]
-    _, _, *probed, choice, result, cma, pso, de = line.split()
-    alone = {"cma": cma, "pso": pso, "de": de}
-    assert float(alone[choice]) <= float(result) <= min(map(float, probed))
+    runpy.run_path(str(EXAMPLES / "classic_on_bbob.py"))["show"]([1], 2, 60)
+    line, solved, _ = capsys.readouterr().out.splitlines()[-3:]
+    _, _, *probed, choice, classic, default, _, _, _ = line.split()
+    assert choice in ("cma", "pso", "de")
+    assert float(classic.strip("()")) <= min(map(float, probed))
+    assert int(default) <= 60
+    assert solved.split() == ["solved", "0", "1", "0", "0", "0"]
