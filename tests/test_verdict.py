@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import re
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -157,6 +159,75 @@ def test_noise_and_rounding():
     assert len(noisy.optima) == 1
     rounded = solve(lambda x: float(f"{bowl(x):.5g}"), 200, SQUARE, seed=1)
     assert (rounded.converged, len(rounded.optima)) == (True, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_noise_an_early_gain_is_not_put_down_to_the_final_contest(seed):
+    rng = np.random.default_rng(seed)
+    result = solve(
+        lambda x: bowl(x) + 0.3 * rng.normal(), 70, SQUARE, seed=seed, **WAYS["schedule"]
+    )
+    assert min(map(bowl, result.history.x[:35])) < 3.03
+    assert result.converged is not False
+    assert int(re.search(r"no clear gain in the last (\d+)", result.message)[1]) > 35
+
+
+def test_under_noise_a_descent_is_still_improving():
+    rng = np.random.default_rng(0)
+    result = solve(lambda x: x.sum() + 0.01 * rng.normal(), 60, x0=[1.0, 1], solver="cma", seed=1)
+    assert result.noise
+    assert result.converged is False
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("solver", ["trust", "bfgs"])
+def test_a_search_that_failures_have_stopped_has_not_converged(solver, sign):
+    def walled(x):
+        return np.nan if x[0] - x[1] > 1 else sign * bowl(x)
+
+    optimizer = Optimizer(600, SQUARE, solver=solver, maximize=sign < 0, seed=1)
+    while not optimizer.run.search.searches.ends:
+        points = optimizer.ask()
+        optimizer.tell(points, list(map(walled, points)))
+    result = optimizer.result()
+    assert sign * result.fun > 3 + 40 / 11 + 1e-3
+    assert not result.converged
+    assert "x lies against a region where evaluations fail." in result.message
+
+
+def test_in_one_variable_the_edge_of_the_failures_is_the_optimum():
+    result = solve(lambda x: x[0] if x[0] > 1 else np.nan, 150, [(-5, 5)], solver="trust", seed=1)
+    assert result.fun == pytest.approx(1, abs=1e-4)
+    assert result.converged is True
+
+
+def test_isolated_crashes_make_no_edge():
+    def crashing(x):
+        if zlib.crc32(x.tobytes()) % 4 == 0:
+            return np.nan
+        return Outputs(bowl(x), constraints=x[0] - x[1] - 1)
+
+    result = solve(crashing, 150, SQUARE, seed=1, **WAYS["schedule"])
+    assert result.fun == pytest.approx(3 + 40 / 11)
+    assert result.converged is True
+    assert "evaluations fail" not in result.message
+
+
+def test_a_binary_variable_has_no_active_bound_and_only_feasible_rivals():
+    def knapsack(x):
+        return Outputs(x @ [5, 3, 5], constraints=x @ [2, 2, 5] - 4)
+
+    result = solve(knapsack, 20, [Integer(0, 1)] * 3, maximize=True, solver="gp", seed=1)
+    assert result.x.tolist() == [1, 1, 0]
+    assert result.active == ["outputs.constraints[0]"]
+    assert result.sensitivity == pytest.approx([5, 3, np.nan], nan_ok=True)
+
+
+def test_explain_leaves_out_solvers_that_never_ran():
+    space = {"a": Categorical([False, True]), "b": Categorical([False, True])}
+    result = solve(lambda p: p["a"] + 2 * p["b"], 30, space, seed=1, **WAYS["schedule"])
+    assert {decision.solver for decision in result.decisions} > {"gp"}
+    assert set(re.findall(r"chose ([\w-]+):", result.explain())) == {"gp"}
 
 
 def test_integers_and_categories():

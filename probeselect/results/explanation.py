@@ -27,8 +27,10 @@ def course(history: History, decisions: list[Decision]) -> list[str]:
     if decisions:
         probe = sources[: decisions[0].nfev].tolist()
         lines.append(f"Probed with {_counts(probe)}." if probe else "Chose without a probe.")
-    changes = [next(same) for _, same in groupby(decisions, lambda d: d.solver)]
-    choices = [f"After {d.nfev} evaluations, chose {d.solver}: {d.evidence}" for d in changes]
+    # A solver that had no new point to offer was replaced at once, and never ran.
+    acted_on = {decision.nfev: decision for decision in decisions}.values()
+    changes = [next(same) for _, same in groupby(acted_on, lambda d: d.solver)]
+    choices = [f"After {_evaluations(d.nfev)}, chose {d.solver}: {d.evidence}" for d in changes]
     if len(choices) > SHOWN_CHOICES:
         hidden = len(choices) - SHOWN_CHOICES + 1
         choices[SHOWN_CHOICES - 2 : -1] = [f"... and {hidden} more changes of solver."]
@@ -63,6 +65,10 @@ def origin(history: History, fun: float, violation: float) -> str:
     """Who found a value, and when."""
     found = np.flatnonzero((history.fun == fun) & (history.violation == violation))
     return f", by {history.solver[found[0]]} at evaluation {found[0] + 1}" if len(found) else ""
+
+
+def _evaluations(count: int) -> str:
+    return f"{count} evaluation{'s' * (count != 1)}"
 
 
 def _counts(sources: list[str]) -> str:

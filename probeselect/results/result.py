@@ -76,7 +76,8 @@ class Result:
     @cached_property
     def message(self) -> str:
         """The `ending`, and then the verdict in words."""
-        return " ".join([self.ending, *(sentences(self.verdict) if self.verdict else ())])
+        verdict = sentences(self.verdict) if self.verdict else []
+        return " ".join(filter(None, [self.ending, *verdict]))
 
     @property
     def converged(self) -> bool | None:

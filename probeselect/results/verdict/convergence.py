@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from probeselect.results.verdict.nearby import OF_VALUE, Nearby
+from probeselect.solvers.protocol import Array
 
 # A search has closed in once this many points a variable, and a few more, lie this near to x and
 # are as good. Finite differences put two a variable beside every point, converged or not.
@@ -52,15 +53,15 @@ def clear_gain(nearby: Nearby) -> float:
     return min(nearby.negligible, own)
 
 
-def reached_at(nearby: Nearby, margin: float) -> int:
+def reached_at(progress: tuple[Array, Array], margin: float) -> int:
     """After how many evaluations the answer came within a margin of its present value, for good."""
-    counts, gaps = nearby.progress
+    counts, gaps = progress
     return int(counts[np.flatnonzero(gaps > margin).max(initial=-1) + 1])
 
 
 def recent_gain(nearby: Nearby) -> tuple[float, int]:
     """By how much the answer has improved lately, and in how many evaluations."""
-    (counts, gaps), total = nearby.progress, len(nearby.facts.history)
+    (counts, gaps), total = nearby.advance, len(nearby.facts.history)
     lately = min(max(int(LATELY * total), crowd(nearby)), total - 1)
     return float(np.append(math.inf, gaps[counts <= total - lately])[-1]), lately
 

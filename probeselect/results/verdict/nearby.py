@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from probeselect.problem.evaluation import Evaluation
 from probeselect.problem.space.space import Space
 from probeselect.results.display import element
+from probeselect.results.history import violation
 from probeselect.results.verdict.facts import Facts
 from probeselect.solvers.protocol import Array
 
@@ -26,6 +27,8 @@ ERRORS = 2.0
 FIRST_VALUES = 16
 # Whole numbers that lie closer than this, in coordinates, are as good as reals to a model.
 FINE_GRAIN = 3e-3
+# Under noise a level has been reached once this many samples are as good: fewer may be luck.
+SAMPLES_OF_LEVEL = 3
 
 
 @np.errstate(all="ignore")
@@ -95,6 +98,21 @@ class Nearby:
         counts, values = np.reshape(self.facts.milestones[:], (-1, 2)).T
         past = counts <= len(self.facts.history)
         return counts[past], np.append(self.gaps_of(values[past])[:-1], 0.0)
+
+    @cached_property
+    def advance(self) -> tuple[Array, Array]:
+        """Like `progress`, but dated by the samples where a noisy answer waited for its contest."""
+        facts = self.facts
+        if not facts.noisy:
+            return self.progress
+        allowed = violation(facts.answer.outputs) if facts.answer.outputs else 0.0
+        rest = np.where(facts.history.violation <= allowed, self.course, np.inf)
+        for _ in range(SAMPLES_OF_LEVEL - 1):
+            # Each record gives way to the one that it beat, which takes out the lowest so far.
+            rest = np.maximum(rest, np.append(np.inf, np.minimum.accumulate(rest)[:-1]))
+        (changes, gaps), counts = self.progress, np.arange(1.0, len(rest) + 1)
+        answers = np.append(np.inf, gaps)[changes.searchsorted(counts, side="right")]
+        return counts, np.minimum(answers, np.minimum.accumulate(rest))
 
     @cached_property
     def descent(self) -> float:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probeselect.results.verdict.fit import Linearisation
 from probeselect.results.verdict.nearby import Indices, Nearby, evenly
@@ -27,8 +28,9 @@ SPARE = 20
 def sensitivities(nearby: Nearby, fit: Linearisation | None, sides: Array) -> Array:
     """For each free variable, and NaN where the evaluations do not show it."""
     changes = np.full(len(nearby.point), np.nan)
+    rivals = _feasible(nearby) & (nearby.gaps >= -nearby.negligible)
     for index in np.flatnonzero(nearby.exists & ~nearby.smooth):
-        changes[index] = _cost_of_leaving(nearby, index)
+        changes[index] = _cost_of_leaving(nearby.gaps[rivals & (nearby.steps[:, index] != 0)])
     found = _of_fit(nearby, fit) if fit else _of_value(nearby, sides[nearby.smooth])
     if found:
         sizes, errors = found
@@ -38,10 +40,15 @@ def sensitivities(nearby: Nearby, fit: Linearisation | None, sides: Array) -> Ar
     return changes
 
 
-def _cost_of_leaving(nearby: Nearby, index: np.intp) -> float:
-    """By how much the best evaluation with another value of a discrete variable was worse."""
-    gaps = nearby.gaps[(nearby.steps[:, index] != 0) & (nearby.gaps >= -nearby.negligible)]
-    return max(float(gaps.min()), 0.0) if len(gaps) else math.nan
+def _feasible(nearby: Nearby) -> NDArray[np.bool_]:
+    """By the inequalities in the outputs, since an equality's tolerance is not known here."""
+    limits = [getattr(each.outputs, "constraints", None) for each in nearby.evaluations]
+    return np.array([limit is None or np.max(limit, initial=0) <= 0 for limit in limits])
+
+
+def _cost_of_leaving(gaps: Array) -> float:
+    """From the gaps of the evaluations with another value of a discrete variable."""
+    return max(0.0, float(gaps.min())) if len(gaps) else math.nan
 
 
 def _of_fit(nearby: Nearby, fit: Linearisation) -> tuple[Array, Array]:

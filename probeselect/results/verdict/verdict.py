@@ -10,6 +10,7 @@ import numpy as np
 from probeselect.problem.outputs import layout_of
 from probeselect.results.verdict import convergence
 from probeselect.results.verdict.active import active_outputs, sides
+from probeselect.results.verdict.edge import is_at_edge
 from probeselect.results.verdict.facts import Facts, SearchEnd
 from probeselect.results.verdict.fit import Linearisation, linearise
 from probeselect.results.verdict.nearby import Nearby, name_of, shaped
@@ -35,11 +36,22 @@ class Verdict:
             return True
         if not nearby.descent:
             return None
-        if convergence.has_closed_in(nearby) or self._has_ended_here or self._is_stationary:
+        stopped = convergence.has_closed_in(nearby) or self._has_ended_here or self._is_stationary
+        if stopped and not self.may_be_stuck:
             return True
         return (
             False if convergence.recent_gain(nearby)[0] > convergence.clear_gain(nearby) else None
         )
+
+    @cached_property
+    def at_edge(self) -> bool:
+        return is_at_edge(self.nearby)
+
+    @property
+    def may_be_stuck(self) -> bool:
+        """A search stops wherever it meets failures, so only a second one vouches for the place."""
+        can_slide = np.count_nonzero(self.nearby.smooth) > 1
+        return bool(can_slide and self.at_edge and _count(self._groups[0]) < 2)
 
     @cached_property
     def optima(self) -> list[Optimum]:
@@ -62,11 +74,13 @@ class Verdict:
 
     @cached_property
     def bounds(self) -> list[str]:
+        """The active ones. A variable of two values is always at one, which says nothing."""
         space = self.facts.space
+        binary = space.box.integer & (space.box.upper - space.box.lower == 1)
         return [
             f"the {'lower' if side < 0 else 'upper'} bound of {name_of(space, index)}"
             for index, side in zip(space.free.tolist(), self._sides.tolist(), strict=True)
-            if side
+            if side and not binary[index]
         ]
 
     @cached_property
@@ -163,7 +177,11 @@ class Verdict:
         gaps = nearby.gaps_of(np.array([end.value for end in self._groups[0]]))
         if not (gaps <= leeway(nearby)).any():
             return False
-        held = len(self.bounds) + len(self.constraints) + self._equalities
+        held = (
+            int(np.count_nonzero(self._sides[nearby.real]))
+            + len(self.constraints)
+            + self._equalities
+        )
         return convergence.has_looked_near(nearby, held)
 
     @property

@@ -12,7 +12,9 @@ SHOWN_NAMES = 6
 def sentences(verdict: Verdict) -> list[str]:
     active = [*verdict.bounds, *verdict.constraints]
     held = f"Active: {_listed(active)}." if active else ""
-    return list(filter(None, [_convergence(verdict), _searches(verdict), held, *_errors(verdict)]))
+    edge = "x lies against a region where evaluations fail." if verdict.at_edge else ""
+    said = [_convergence(verdict), _searches(verdict), edge, held, *_errors(verdict)]
+    return list(filter(None, said))
 
 
 def _convergence(verdict: Verdict) -> str:
@@ -26,10 +28,13 @@ def _convergence(verdict: Verdict) -> str:
     if verdict.converged is False:
         amount = f"by {gain:.2g}" if gain < math.inf else "from no usable value"
         return f"Not converged: still improving, {amount} in the last {_evaluations(lately)}."
-    since = len(facts.history) - reached_at(nearby, clear_gain(nearby))
+    since = len(facts.history) - reached_at(nearby.advance, clear_gain(nearby))
     calm = f"no clear gain in the last {_evaluations(since)}"
     if verdict.converged is None:
-        return f"Convergence is unknown: {calm}, but no search closed in on x."
+        doubt = "no search closed in on x"
+        if verdict.may_be_stuck:
+            doubt = "failures may have stopped the search short"
+        return f"Convergence is unknown: {calm}, but {doubt}."
     how = "Converged within the noise" if facts.noisy else "Converged"
     return f"{how}, with {calm}." if since else f"{how}."
 
