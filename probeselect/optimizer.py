@@ -85,6 +85,8 @@ class Optimizer:
         else:
             self.checkpoint = Checkpoint(checkpoint, task, seed, self.workers, total)
             self.run = self.checkpoint.run
+        # A script that is run again adds the same evaluations again.
+        self._added_before = self.run.additions.copy()
         # Points that an earlier process handed out, and never got values for.
         self._orphans = self.run.ledger.unanswered()
         self._numbers: dict[bytes, list[int]] = {}
@@ -149,15 +151,23 @@ class Optimizer:
         """Take evaluations of the same objective that were made elsewhere, or a single one.
 
         They join the history, the solvers learn from them, and the best may become the answer.
-        They use up none of the budget. Values are as for `tell`.
+        They use up none of the budget. Values are as for `tell`. Those that a reopened journal
+        already holds are passed over.
         """
-        pairs, first = self._pairs(points, values), self.run.budget.spent + 1
+        pairs = self._pairs(points, values)
         rows = self._rows([point for point, _ in pairs], "an added point")
-        evaluations = [
-            evaluation_of(first + index, ADDED, rows[index], value, point)
-            for index, (point, value) in enumerate(pairs)
+        offered = [
+            evaluation_of(0, ADDED, row, value, point)
+            for row, (point, value) in zip(rows, pairs, strict=True)
         ]
-        self.run.goal.admit(*evaluations)
+        self.run.goal.admit(*offered)
+        evaluations: list[Evaluation] = []
+        for evaluation in offered:
+            if self._added_before[evaluation.identity]:
+                self._added_before[evaluation.identity] -= 1
+            else:
+                number = self.run.budget.spent + len(evaluations) + 1
+                evaluations.append(evaluation._replace(number=number))
         try:
             if self.checkpoint and evaluations:
                 self.checkpoint.record(*evaluations)

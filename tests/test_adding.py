@@ -158,3 +158,18 @@ def test_a_journal_and_a_pickle_keep_added_and_actual_points(tmp_path):
     assert optimizer.result().history.to_frame().equals(unbroken.result().history.to_frame())
     with Optimizer(70, BOX, seed=2, checkpoint=tmp_path / "journal") as optimizer:
         assert finish(optimizer) == 10
+
+
+@pytest.mark.parametrize("seed", [1, 2], ids=["replayed", "restored"])
+def test_a_script_that_is_run_again_adds_nothing_twice(seed, tmp_path):
+    points, values = [[0, 0, 0], [0, 0, 0], [1, 2, 1]], [6.75, 6.75, np.nan]
+    with Optimizer(20, BOX, seed=1, checkpoint=tmp_path / "journal") as optimizer:
+        optimizer.add(points, values)
+        finish(optimizer, steps=5)
+    with Optimizer(20, BOX, seed=seed, checkpoint=tmp_path / "journal") as optimizer:
+        optimizer.add([*points, [0, 0, 0], [1, 2, 1]], [*values, 6.75, 0.75])
+        finish(optimizer)
+    with Optimizer(20, BOX, checkpoint=tmp_path / "journal") as optimizer:
+        history = optimizer.result().history
+    assert len(history) == 25
+    np.testing.assert_equal(history.fun[history.solver == "added"], [*values, 6.75, 0.75])

@@ -30,6 +30,11 @@ class Evaluation(NamedTuple):
     asked: bytes = b""
 
     @property
+    def identity(self) -> tuple[bytes, float | None]:
+        """Its point and value. All failures are alike."""
+        return self.row, self.value if math.isfinite(self.value) else None
+
+    @property
     def size(self) -> int:
         """About how many bytes it takes."""
         if self.outputs is None:

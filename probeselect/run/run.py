@@ -1,6 +1,7 @@
 """The state of a run: it hands out points, takes their evaluations and gives the result."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -52,6 +53,7 @@ class Run:
         self._measuring = Measuring(self.referee)
         self._exhausted = ""
         self._added: list[Evaluation] = []
+        self.additions: Counter[tuple[bytes, float | None]] = Counter()
         kept = self.goal.best_last(self._adopt(earlier))
         # With the same streams, new searches would only retrace the earlier ones.
         seed += self.count << 64
@@ -141,7 +143,7 @@ class Run:
 
     def add(self, evaluation: Evaluation) -> None:
         """Take one that was made elsewhere, which the goal has admitted. It costs no budget."""
-        self.budget.add()
+        self._count_added(evaluation)
         self._recorder.add(evaluation)
         self._measuring.count(evaluation)
         self.referee.take(evaluation)
@@ -189,11 +191,15 @@ class Run:
         complete = self._complete and bool(self._exhausted) and not self.ledger.pending
         return self._witness.verdict(self.search, complete)
 
+    def _count_added(self, evaluation: Evaluation) -> None:
+        self.budget.add()
+        self.additions[evaluation.identity] += 1
+
     def _adopt(self, earlier: Iterable[Evaluation]) -> Iterator[Evaluation]:
         for evaluation in earlier:
             self.goal.admit(evaluation)
             if evaluation.source == ADDED:
-                self.budget.add()
+                self._count_added(evaluation)
             else:
                 self.budget.spent += 1
             self._recorder.add(evaluation)
