@@ -205,3 +205,18 @@ def test_a_chart_does_not_grow_with_its_points():
     chart = Plot("", for_values(x + 1, 1), for_values(y + 1, 1), 300, 200)
     chart.dots("dot", x + 1, y + 1)
     assert 3000 < len(chart.layers[0].path) < 20_000
+
+
+def test_the_verdict_on_a_running_job_starts_its_line(journal):
+    with Optimizer(50, BOX, seed=1, checkpoint=journal) as optimizer:
+        optimizer.tell(optimizer.ask(1), [1.0])
+        assert look(journal).result.message.startswith("Convergence is unknown")
+
+
+def test_a_run_with_every_variable_fixed_is_shown_restored_and_warm_started(journal, show):
+    fixed = [(2, 2), Integer(3, 3)]
+    solve(sum, 5, fixed, checkpoint=journal, seed=1)
+    assert "value: 5.0" in show()[0]
+    for options in ({"checkpoint": journal}, {"warm_start": journal}):
+        result = solve(sum, 5, fixed, seed=2, **options)
+        assert (result.fun, result.nfev) == (5, 1)

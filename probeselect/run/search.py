@@ -318,6 +318,8 @@ class Search:
         self.conductor.warm = True
 
     def _inherit(self, evaluations: Sequence[Evaluation]) -> None:
+        if not self.region.dimension:
+            return
         if self._sizer:
             self._sizer.keep(evaluations)
         if known := self._dispatch.known:

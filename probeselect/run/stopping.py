@@ -40,7 +40,7 @@ class Stopping:
 
     def _passes(self, verdict: Verdict) -> bool:
         facts, nearby = verdict.facts, verdict.nearby
-        reached = reached_at(nearby, max(self.tol, 2 * facts.error))
+        reached = reached_at(nearby.progress, max(self.tol, 2 * facts.error))
         later = {end.lineage for end in facts.ends if end.nfev >= reached}
         patient = len(facts.history) >= max(PATIENCE * reached, LEAST_CROWDS * crowd(nearby))
         # One of them is the search that found the answer.
