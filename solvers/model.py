@@ -136,7 +136,7 @@ class OutputTrustRegion(Streaming):
         if not self.descent:
             return Signals(self.search_value, converged=False)
         lengths, fit = np.linalg.norm(self.descent.chart.frame, axis=0).tolist(), self.descent.fit
-        longest, converged = max(lengths), self.descent.converged
+        longest, converged = max(lengths), self.descent.converged and not self.descent.merged
         return Signals(self.search_value, longest, longest / min(lengths), fit, converged)
 
     def _rows(self, samples: Samples) -> Array:

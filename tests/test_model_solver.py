@@ -234,3 +234,13 @@ def test_the_quadratic_program_agrees_with_bounded_least_squares(seed):
     np.testing.assert_allclose(step, best, atol=1e-6)
     assert np.linalg.norm(step) <= np.exp(ON_BALL)
     assert shift < 0.21 or np.linalg.norm(step) >= np.exp(-ON_BALL)
+
+
+def test_a_restart_that_would_step_onto_a_known_optimum_marks_no_basin():
+    design = np.vander(TIMES, 2)
+    data = design @ [1, 2] + 0.05 * np.random.default_rng(0).normal(size=len(TIMES))
+    box = [(-10, 10)] * 2
+    result = solve(lambda p: Outputs(residuals=design @ p - data), 100, box, solver="model", seed=1)
+    values = [end.value for end in result.verdict.facts.ends]
+    assert values
+    assert values == pytest.approx([np.linalg.lstsq(design, data)[1][0]] * len(values))

@@ -33,6 +33,8 @@ PROBE = 0.3
 AHEAD = 0.3
 # A gain below this share of the value, or a step below this length, is mostly rounding.
 TOLERANCE, SHORTEST = 1e-9, 1e-12
+# A step that ends within this share of its length from a known point has nothing new to show.
+KNOWN = 1e-3
 # A descent is doomed if it gains this share of its distance from the best in TRAIL evaluations a
 # variable, and a few more.
 DOOM, TRAIL, TRAIL_EXTRA = 0.02, 2.0, 6
@@ -78,7 +80,8 @@ class Descent:
 
     `rival` holds the outputs that it has to beat. Its owner keeps `left` at the budget left, and
     `noise` at the deviation of repeated values. It is `blind` while that hides the gain at `goal`,
-    the model's best point.
+    the model's best point. One that has `converged` has only `merged` with an earlier search if
+    that goal is a better point that it was given.
     """
 
     def __init__(
@@ -105,6 +108,7 @@ class Descent:
         self.due = CASH * max(d, width)
         self.noise, self.goal = 0.0, self.point
         self.blind = self.used = self.probed = self.ending = self.done = self.converged = False
+        self.merged = False
 
     def add(self, points: Array, rows: Array) -> None:
         """Take evaluations that it did not ask for."""
@@ -233,7 +237,7 @@ class Descent:
         judged = not (aim.restore or self.blind)
         step = Attempt(self.goal, merit, base, answer.gain * judged, length)
         useful = aim.restore or (answer.gain > TOLERANCE * abs(base) and length > SHORTEST)
-        useful = useful and not self._is_near(step, [*self.modeller.points, *self.tried], 1e-3)
+        useful = useful and not self._is_near(step, [*self.modeller.points, *self.tried], KNOWN)
         self.step = step if useful and (aim.restore or not self._should_probe()) else None
         self.probed = self.step is None
         if self.blind:
@@ -245,6 +249,7 @@ class Descent:
             return
         self.answer = answer
         if self.ending or self._is_over(model, merit, useful):
+            self.merged |= self._is_near(step, self._lower_points(merit), KNOWN)
             outside = model.restorations(CLOSE_ENOUGH / chart.radius)
             self.done = self.ending or not (outside and self.converged)
             self.ending, self.restorations = True, RESTORATIONS
@@ -287,6 +292,12 @@ class Descent:
             # A model that has proved right has its minimum in sight, and knows what is left.
             hope = min(hope, abs(answer.gain))
         return self.converged or tiny or size > HORIZON**0.25 or hope <= DOOM * behind
+
+    def _lower_points(self, merit: Merit) -> list[Array]:
+        """Those of earlier searches, since any of its own would have become the centre."""
+        base = float(merit(self.row))
+        known = zip(self.modeller.points, self.modeller.rows, strict=True)
+        return [point for point, row in known if merit(row) < base - TOLERANCE * abs(base)]
 
     def _is_near(self, step: Attempt, points: list[Array], share: float) -> bool:
         steps = self.chart.steps(np.array([step.point, *points]))
