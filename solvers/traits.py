@@ -7,6 +7,7 @@ from typing import Any
 TRAITS = {
     "integer": "an integer variable",
     "categorical": "a categorical variable",
+    "binary": "variables that each take only two values",
     "symmetric": "bounds that are symmetric about zero, and no guess",
     "constrained": "constraints that cost no evaluation",
     "outputs": "an objective that gives residuals or constraints",

@@ -256,3 +256,14 @@ def test_slight_noise_does_not_spoil_a_curved_valley(deviation):
 def test_an_objective_with_an_argument_for_each_name_is_refused():
     with pytest.raises(ValueError, match="one argument: an array, or a dict"):
         solve(lambda a, b: a + b, 10, {"a": (0, 1), "b": (0, 1)})
+
+
+def test_a_knapsack_whose_limit_comes_out_of_the_objective_is_filled_well():
+    worth, weight = np.random.default_rng(0).integers(1, 20, (2, 12))
+    every = np.array(list(np.ndindex(*[2] * 12)))
+    best = (every @ worth)[every @ weight <= 50].max()
+
+    def packed(x):
+        return Outputs(-float(x @ worth), constraints=x @ weight / 50 - 1)
+
+    assert -solve(packed, 80, [Integer(0, 1)] * 12, seed=0).fun >= 0.95 * best

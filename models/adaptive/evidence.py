@@ -8,7 +8,7 @@ from probeselect.models.selector import Progress
 # The traits that show only during a run, the most telling first.
 NEWS = {
     "loud": "the objective is noisy",
-    "rough": "the objective is slightly noisy",
+    "rough": "the values have slight errors",
     "outputs": "the objective gives residuals or constraints",
 }
 
@@ -33,7 +33,7 @@ def _state(progress: Progress) -> str:
     if last.best_after == math.inf:
         return "had found no value"
     if last.solver == "line" and last.stalled and not last.converged:
-        return "found the variables coupled"
+        return "could not treat the variables one by one"
     state = "had stalled" if last.stalled else "was still running"
     if gain == math.inf:
         return state

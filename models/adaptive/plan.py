@@ -52,6 +52,8 @@ VARIATIONS = {
     "outputs": Variation(("model",), {"model": 20.0}),
     # Categories have no slopes to model, so they are chosen first whatever the outputs are.
     "categorical": Variation(("gp",), patience={"model": 20.0}),
+    # Nor have switches, among which a descent ends as soon as no single flip gains.
+    "binary": Variation(("gp",), {"model": 2.0}),
 }
 # Small populations are the surrogate's job; plain CMA-ES is here to be large and cheap.
 # The searches of mixed spaces leave the last digits to the local solvers.

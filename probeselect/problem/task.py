@@ -43,7 +43,9 @@ class Task:
     def traits(self) -> frozenset[str]:
         """Those that are known before any evaluation."""
         space = self.space
+        two_valued = space.integer & (space.box.upper == space.box.lower + 1)
         known = {
+            "binary": two_valued[space.free].all(),
             "integer": space.integer[space.free].any(),
             "categorical": space.categorical[space.free].any(),
             "symmetric": space.x0 is None and (space.lower == -space.upper)[space.free].any(),
