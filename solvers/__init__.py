@@ -7,7 +7,7 @@ from probeselect.solvers.bfgs import BFGS
 from probeselect.solvers.centre import Centre
 from probeselect.solvers.cmaes import CMAES
 from probeselect.solvers.coordinate import CoordinateSearch
-from probeselect.solvers.de import differential_evolution
+from probeselect.solvers.de import DE
 from probeselect.solvers.gp import GaussianSearch
 from probeselect.solvers.hop import BasinHopping
 from probeselect.solvers.localcma import LocalCMAES
@@ -27,13 +27,13 @@ from probeselect.solvers.protocol import (
     Solver,
     StreamingSolver,
 )
-from probeselect.solvers.pso import particle_swarm
+from probeselect.solvers.pso import PSO
 from probeselect.solvers.traits import Profile
 
 SOLVERS: dict[str, Callable[..., Solver]] = {
     "cma": CMAES,
-    "pso": particle_swarm,
-    "de": differential_evolution,
+    "pso": PSO,
+    "de": DE,
     "lqcma": SurrogateCMAES,
     "local-cma": LocalCMAES,
     "trust": ParallelTrustRegion,

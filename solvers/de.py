@@ -6,14 +6,13 @@ the best members, with an archive of former members, is the first two of the fiv
 
 import math
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probeselect.solvers.generational import Generational
-from probeselect.solvers.protocol import Array, Findings, Region, Signals, Solver
+from probeselect.solvers.protocol import Array, Findings, Signals
 from probeselect.solvers.textbook.de import TextbookDE
+from probeselect.solvers.textbook.successor import Successor
 
 Indices = NDArray[np.intp]
 
@@ -57,14 +56,10 @@ PATIENCE = 40
 GATHERED = 0.01
 
 
-def differential_evolution(
-    region: Region, rng: np.random.Generator, *, textbook: bool = False, **settings: Any
-) -> Solver:
-    return (TextbookDE if textbook else DE)(region, rng, **settings)
-
-
-class DE(Generational):
+class DE(Successor):
     """The members are sorted by value, so an index is a rank."""
+
+    textbook_form = TextbookDE
 
     def _usual_population(self) -> int:
         return min(6 + self.region.dimension, 60)

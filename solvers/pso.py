@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probeselect.solvers.generational import Generational
 from probeselect.solvers.numerics.swarm import Swarm
-from probeselect.solvers.protocol import Array, Findings, Region, Signals, Solver
+from probeselect.solvers.protocol import Array, Findings, Region, Signals
 from probeselect.solvers.restarting import is_flat
 from probeselect.solvers.textbook.pso import TextbookPSO
+from probeselect.solvers.textbook.successor import Successor
 
 
 class Flight(IntEnum):
@@ -49,17 +49,13 @@ FIRST_REACH, SHRINKAGE = 0.2, 0.3
 PATIENCE, PATIENCE_EACH, AMBITION = 30, 4, 1e-3
 
 
-def particle_swarm(
-    region: Region, rng: np.random.Generator, *, textbook: bool = False, **settings: Any
-) -> Solver:
-    return (TextbookPSO if textbook else PSO)(region, rng, **settings)
-
-
-class PSO(Generational):
+class PSO(Successor):
     """`population` is that of the lasting swarm, and a brief one moves at most `block` variables.
 
     All flights improve `search_point`.
     """
+
+    textbook_form = TextbookPSO
 
     def __init__(
         self, region: Region, rng: np.random.Generator, *, block: int = 3, **settings: Any

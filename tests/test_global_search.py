@@ -44,6 +44,8 @@ def paired_wells(points):
 @pytest.mark.parametrize("name", ["de", "pso"])
 def test_the_textbook_forms_keep_the_contract(name):
     check_solver(partial(SOLVERS[name], textbook=True), 60)
+    forms = [type(build(name, 2, textbook=flag)) for flag in (False, True)]
+    assert forms == [SOLVERS[name], SOLVERS[name].textbook_form]
 
 
 @pytest.mark.parametrize("name", ["de", "pso"])
