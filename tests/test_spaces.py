@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint, NonlinearConstraint, rosen
 
-from probeselect import Integer, Optimizer, Real, solve
+from probeselect import Integer, Optimizer, Outputs, Real, solve
 from probeselect.run import known
 from probeselect.solvers import SOLVERS
 
