@@ -81,7 +81,8 @@ def test_a_selector_can_start_a_search_anew(start, far):
 
 
 def test_a_solver_takes_over_from_the_best_point():
-    result = solve(rosen, 40, BOX, seed=0, selector="schedule", noisy=False)
+    selector = replace(SCHEDULE, schedule=replace(SCHEDULE.schedule, opening=("line", "bfgs")))
+    result = solve(rosen, 40, BOX, seed=0, selector=selector, noisy=False)
     first = result.decisions[0].nfev
     best = result.history.x[result.history.fun[:first].argmin()]
     assert np.abs(result.history.x[first] - best).max() < 0.01

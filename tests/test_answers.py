@@ -6,6 +6,7 @@ import tempfile
 import threading
 import zlib
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, rosen
 
 from probeselect import Integer, Optimizer, Outputs, Real, solve
+from probeselect.models.adaptive.selector import SCHEDULE
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -160,11 +162,12 @@ def test_explanations_say_only_what_is_true():
 
 
 def test_the_opening_probe_marks_no_basin():
-    optimizer = Optimizer(100, BOX, seed=1)
+    opening = replace(SCHEDULE, schedule=replace(SCHEDULE.schedule, opening=("line", "bfgs")))
+    optimizer = Optimizer(100, BOX, seed=1, selector=opening)
     while not optimizer.result().decisions:
         points = optimizer.ask()
         optimizer.tell(points, map(rosen, points))
-    assert "coupled" in optimizer.result().explain()
+    assert "could not treat the variables one by one" in optimizer.result().explain()
     assert not optimizer.run.search.conductor.pool.basins
 
 

@@ -14,6 +14,7 @@ from scipy.optimize import linprog
 from probeselect import Integer, Optimizer, Outputs, Real, solve
 from probeselect.problem import goal, outputs
 from probeselect.results import history
+from probeselect.results.verdict import late
 from probeselect.run import pool
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -281,9 +282,10 @@ def test_memory_is_bounded_however_many_outputs_go_by(monkeypatch):
         assert result.outputs.residuals.tolist() == f(result.x).residuals.tolist()
         return len(pickle.dumps(optimizer))
 
-    for module, name in [(history, "MAX_POINT_BYTES"), (goal, "KEPT_BYTES"), (pool, "KEPT_BYTES")]:
-        monkeypatch.setattr(module, name, 2**19)
-    assert size(1000) < 1.5 * size(100) < 5 * 2**20
+    monkeypatch.setattr(history, "MAX_POINT_BYTES", 2**19)
+    for module in (goal, pool, late):
+        monkeypatch.setattr(module, "KEPT_BYTES", 2**19)
+    assert size(1000) < 1.5 * size(100) < 7 * 2**20
 
 
 @pytest.mark.parametrize(

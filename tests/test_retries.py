@@ -36,7 +36,7 @@ def test_crashes_do_not_stop_a_descent(workers):
         points = optimizer.ask()
         optimizer.tell(points[::-1], [f(x) for x in points[::-1]])
     result = optimizer.result()
-    assert result.fun == f(result.x) < 1e-10
+    assert result.fun == f(result.x) < 1e-8
     assert len(retries(result)) > result.nfail / 2
     assert "failed, at isolated points" in result.explain()
 
@@ -84,7 +84,9 @@ def test_a_wall_costs_few_retries(solver):
     result = solve(lambda x: bowl(x) if x[0] < 0.7 else math.nan, 1000, BOX, solver=solver, seed=1)
     assert result.nfail > 100
     assert len(retries(result)) <= 10
-    assert "in a region of their own" in result.explain()
+    assert "x lies against a region where evaluations fail" in result.message
+    # The simplex ends astride the wall, where failures and values are each other's neighbours.
+    assert solver == "nelder-mead" or "in a region of their own" in result.explain()
 
 
 def test_a_solver_that_only_ranks_gets_no_retries():

@@ -32,7 +32,11 @@ def point_of(problem, shares):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_recipes_are_small_and_describe_their_problems(suite):
-    if suite.removesuffix("-tuning").removesuffix("-training") in TRACKS + SCALAR_TRACKS:
+    if suite.removesuffix("-tuning").removesuffix("-training") in (
+        *TRACKS,
+        *SCALAR_TRACKS,
+        "blend",
+    ):
         pytest.importorskip("optiprofiler", reason="needs the peers extra")
     recipes = load_suite(suite)
     assert len({recipe.name for recipe in recipes}) == len(recipes)
@@ -203,3 +207,14 @@ def test_a_module_in_the_current_folder_is_found_again_by_a_worker(tmp_path, mon
     assert float(output) == ioh.get_problem(1, 1, 2)([0.0, 0.0])
     with pytest.raises(ValueError, match="mean 'problems'"):
         load_suite("suite_of_mine:problem")
+
+
+def test_the_blend_keeps_the_shares_apart_and_covers_small_and_large_budgets():
+    taught, held = load_suite("blend-training"), load_suite("blend-tuning")
+    tested = {r.family for track in (*TRACKS, *SCALAR_TRACKS) for r in load_suite(track)}
+    assert not {recipe.family for recipe in [*taught, *held]} & tested
+    new = {recipe.family for recipe in held if recipe.track not in ("bbob", "manyaffine")}
+    assert not new & {recipe.family for recipe in taught}
+    budgets = [int(recipe.budget[:-1]) for recipe in taught]
+    assert min(budgets) <= 5 < 1500 < max(budgets)
+    assert any(recipe.workers > 1 for recipe in taught)

@@ -49,6 +49,7 @@ INSTANCES = {"training": range(1001, 1011), "tuning": range(101, 104)}
 class Blended:
     """On workers, the `budget` counts time."""
 
+    share: str
     track: str
     plain: Recipe
     instance: int
@@ -59,7 +60,7 @@ class Blended:
 
     @property
     def name(self) -> str:
-        return f"blend/{self.plain.name}/{self.instance}"
+        return f"blend-{self.share}/{self.plain.name}"
 
     @property
     def family(self) -> str:
@@ -70,7 +71,9 @@ class Blended:
         return self.plain.dimension
 
     def build(self) -> Problem:
-        problem = replace(self.plain.build(), workers=self.workers, durations=self.durations)
+        problem = replace(
+            self.plain.build(), name=self.name, workers=self.workers, durations=self.durations
+        )
         if self.deep:
             return replace(problem, targets=np.geomspace(1, DEEPEST, len(problem.targets) + 1)[1:])
         return problem
@@ -95,7 +98,7 @@ def _drawn(track: str, share: str, instance: int) -> list[Recipe]:
     for index in rng.permutation(len(plain))[:count]:
         budget = rng.uniform(most**-THRIFT, least**-THRIFT) ** (-1 / THRIFT)
         deep = track in ("box", "guess") and rng.random() < DEEP
-        recipe = Blended(track, plain[index], instance, f"{round(budget)}d", deep=deep)
+        recipe = Blended(share, track, plain[index], instance, f"{round(budget)}d", deep=deep)
         if track in ("box", "guess", "rough") and rng.random() < PARALLEL:
             workers, durations = int(rng.choice(WORKERS)), [(1,), STRAGGLERS][rng.integers(2)]
             time = max(3, round(2 * budget * float(np.mean(durations)) / workers))

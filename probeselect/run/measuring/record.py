@@ -86,6 +86,9 @@ class Measured(Mapping[str, float]):
             found["blur"] = float(error / max(spread, error)) if error else 0.0
         return found | shape
 
+    def __repr__(self) -> str:
+        return repr(self._found)
+
     def __getitem__(self, name: str) -> float:
         return self._found[name]
 
