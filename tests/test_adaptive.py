@@ -120,6 +120,12 @@ def test_features_are_finite_without_any_signal(objective):
     assert all(abs(value) <= 4 for row in (run, *choices) for value in row.values())
 
 
+def test_a_run_is_read_although_only_side_turns_have_ended():
+    run, choices = reading(replace(progress_after(bumpy, 100), outcomes=[]))
+    assert run["opening"] == 1
+    assert all(choice["is new"] for choice in choices)
+
+
 def test_solvers_that_do_not_suit_a_run_are_left_out():
     wide = solve(lambda x: rosen(x), 600, [(-2, 2)] * 30, seed=0)
     assert not {"trust", "nelder-mead"} & set(wide.history.solver)

@@ -288,3 +288,21 @@ def test_a_target_that_is_claimed_in_the_last_batch_ends_the_run(budget):
 
         result = solve(falling, budget, [(1, 2)] * 2, solver="cma", target=0, seed=0)
         assert result.nfev == len(calls) <= budget
+
+
+def test_a_nudge_that_straggles_past_the_next_one_is_still_taken():
+    def jittery(x):
+        return 1 + rosen(x) * (1 + 1e-3 * math.sin(1e15 * x.sum()))
+
+    optimizer = Optimizer(1500, BOX, seed=1, solver="cma", workers=2)
+    referee, late = optimizer.run.referee, None
+    while not optimizer.done:
+        (x,) = optimizer.ask(1)
+        if late is None and referee.has_jitter and x.tobytes() == referee.roughness.nudged:
+            late = x
+            continue
+        optimizer.tell(x, jittery(x))
+        if late is not None and late.tobytes() != referee.roughness.nudged:
+            break
+    optimizer.tell(late, jittery(late))
+    assert optimizer.result().history.x[-1].tolist() == late.tolist()

@@ -80,7 +80,8 @@ def _choice(
     row = {f"is {choice}": 1.0, f"uses {choice.solver}": 1.0, "scheduled": float(scheduled)}
     if choice.start:
         return row | {f"starts {choice.start}": 1.0}
-    if choice.solver not in progress.tallies:
+    # On several workers, side turns may have ended before any main one.
+    if not (last and choice.solver in progress.tallies):
         return row | {"is new": 1.0}
     own, latest = features.of(choice.solver), progress.tallies[choice.solver].latest
     if progress.outcomes[-1].best_after < latest.best_after:

@@ -138,7 +138,8 @@ class Referee:
         roughness = self.roughness
         if roughness and evaluation.row == roughness.nudged and evaluation.row not in self.trials:
             self.suspects_noise = roughness.measure(evaluation.value, ROUGH * self.span())
-        elif evaluation.source == REPEAT:
+        # A nudge that a later one has replaced while it was out is a sample like any other.
+        elif evaluation.source == REPEAT and evaluation.row in self.trials:
             self._take_repeat(evaluation)
             self._look_at_target()
             return
