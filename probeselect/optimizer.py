@@ -129,7 +129,7 @@ class Optimizer:
         """
         if type(values) is float and actual is None and self._is_one(points):
             evaluation = self._evaluation(points, values, {})
-            self.run.goal.admit(evaluation)
+            self.run.goal.check(evaluation)
             self._take(evaluation)
             return
         # Everything is checked before anything is taken, so that a mistake loses nothing.
@@ -143,7 +143,7 @@ class Optimizer:
                 told if row == told.row else told._replace(row=row, asked=told.row)
                 for told, row in zip(evaluations, rows, strict=True)
             ]
-        self.run.goal.admit(*evaluations)
+        self.run.goal.check(*evaluations)
         for evaluation in evaluations:
             self._take(evaluation)
 
@@ -160,7 +160,7 @@ class Optimizer:
             evaluation_of(0, ADDED, row, value, point)
             for row, (point, value) in zip(rows, pairs, strict=True)
         ]
-        self.run.goal.admit(*offered)
+        self.run.goal.check(*offered)
         evaluations: list[Evaluation] = []
         for evaluation in offered:
             if self._added_before[evaluation.identity]:

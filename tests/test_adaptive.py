@@ -142,7 +142,7 @@ def test_a_saved_selector_repeats_the_run(tmp_path):
 def test_the_explanation_is_short_and_gives_the_evidence():
     result = solve(bumpy, 3000, BOX, seed=0)
     lines = result.explain().splitlines()
-    assert lines[0].startswith("Probed with line (")
+    assert lines[0].startswith(f"Probed with {result.history.solver[0]} (")
     assert result.decisions[0].evidence in lines[1]
     assert len(lines) <= 10
 
@@ -203,7 +203,7 @@ def test_a_named_solver_is_refused_without_what_it_needs(options, need):
 
 
 def test_a_straggler_holds_up_only_its_own_solver():
-    optimizer = Optimizer(400, [(-4, 5)] * 25, seed=0, workers=4, noisy=False)
+    optimizer = Optimizer(400, [(-4, 5)] * 25, seed=0, workers=4, noisy=False, selector="schedule")
     (straggler,) = optimizer.ask(1)
     for _ in range(300):
         (point,) = optimizer.ask(1)

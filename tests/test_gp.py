@@ -118,9 +118,10 @@ def test_categories_are_chosen_before_a_model_of_the_outputs_descends():
     assert (result.x["kind"], result.x["n"]) == ("d", 13)
 
 
-def test_it_has_no_turn_on_plain_reals():
-    result = solve(lambda x: np.sin(5 * x).sum(), 600, [(-5, 5)] * 2, seed=1)
-    assert "gp" not in result.history.solver
+def test_on_plain_reals_it_has_turns_only_early_in_a_run():
+    result = solve(lambda x: np.sin(5 * x).sum(), 1200, [(-5, 5)] * 2, seed=1, selector="schedule")
+    assert "gp" in result.history.solver[:400]
+    assert "gp" not in result.history.solver[600:]
 
 
 def test_the_peers_run_on_a_conditional_space():

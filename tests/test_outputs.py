@@ -344,3 +344,14 @@ def test_a_design_with_many_more_constraints_than_variables():
     sides = np.column_stack([np.vstack([powers, -powers]), -np.ones(40)])
     best = linprog(np.eye(5)[4], sides, np.concatenate([curve, -curve]), bounds=(None, None)).fun
     assert solve(worst_error, 40, [(-4, 5)] * 5, seed=1).fun == pytest.approx(best, rel=1e-4)
+
+
+def test_a_run_in_rounds_does_not_depend_on_which_outputs_arrive_first():
+    def history(order):
+        optimizer = Optimizer(20, BOX, seed=1, workers=2, asynchronous=False)
+        while not optimizer.done:
+            for x in optimizer.ask()[::order]:
+                optimizer.tell(x, Outputs(x[0], constraints=x @ x - 1))
+        return optimizer.result().history.x
+
+    np.testing.assert_array_equal(history(1), history(-1))

@@ -173,7 +173,8 @@ def test_noise_is_noticed_and_the_selector_turns_to_a_solver_that_averages():
     result = solve(with_noise(bowl, 0.5), 3000, [(-5, 5)] * 3, seed=1)
     assert bowl(result.x) < 0.1 * 0.5
     assert result.history.fun.min() < -1
-    noticed = next(d for d in result.decisions if d.solver.startswith("noisy-"))
+    assert any(decision.solver.startswith("noisy-") for decision in result.decisions)
+    noticed = next(d for d in result.decisions if d.merits["noisy-trust"] > -1)
     assert noticed.nfev < 60
     assert noticed.merits["bfgs"] == noticed.merits["trust"] == -1
     assert not {"bfgs", "hop", "line", "trust"} & set(result.history.solver[noticed.nfev :])

@@ -67,7 +67,7 @@ def _replay(run: Run, entries: Iterable[Entry]) -> bool:
                 take = run.tell
             else:
                 return False
-            run.goal.admit(entry)
+            run.goal.check(entry)
             take(entry)
     return True
 

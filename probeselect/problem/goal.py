@@ -32,31 +32,37 @@ class Goal:
         self._learnt = learnt or {}
         self.sign = -1.0 if maximize else 1.0
         self.target = -math.inf if target is None else self.sign * target
+        self._expected: Layout | None = None
         self.layout: Layout | None = None
         self.penalties: Penalties | None = None
         self.has_vectors = False
 
-    def admit(self, *evaluations: Evaluation) -> None:
+    def check(self, *evaluations: Evaluation) -> None:
         """Raise `ValueError`, and change nothing, unless their outputs fit those before them."""
-        expected, first = self.layout, None
+        expected = self._expected
         for evaluation in evaluations:
             if not math.isfinite(evaluation.value):
                 continue
             layout = layout_of(evaluation.outputs) if evaluation.outputs else _PLAIN
             if expected is None:
-                expected, first = layout, evaluation
+                expected = layout
             elif layout != expected:
                 raise ValueError(
                     f"the objective gave {_counted(layout)} after giving {_counted(expected)}. "
                     "Their number must not change: return NaN for an evaluation that has failed"
                 )
-        if first is None or expected is None:
-            return
-        if expected.residuals and self.sign < 0:
+        if expected and expected.residuals and self.sign < 0:
             raise ValueError("residuals are minimised, so they do not go with maximize=True")
-        self.layout, self.has_vectors = expected, any(expected)
-        if expected.constraints or expected.equalities:
-            self.penalties = Penalties(expected, self.row(first))
+        self._expected = expected
+
+    def admit(self, evaluation: Evaluation) -> None:
+        """Check one that now takes effect. Which is the first must not depend on timing."""
+        self.check(evaluation)
+        if self.layout or not (self._expected and math.isfinite(evaluation.value)):
+            return
+        self.layout, self.has_vectors = self._expected, any(self._expected)
+        if self.layout.constraints or self.layout.equalities:
+            self.penalties = Penalties(self.layout, self.row(evaluation))
             self.penalties.recall(self._learnt)
 
     def row(self, evaluation: Evaluation) -> Array:

@@ -133,7 +133,7 @@ class Run:
         return rows
 
     def tell(self, evaluation: Evaluation) -> None:
-        """Take a pending point's evaluation, which the goal has admitted."""
+        """Take a pending point's evaluation, which the goal has checked."""
         if self.ledger.ordered:
             for due in self.ledger.in_order(evaluation):
                 self._take(due)
@@ -142,7 +142,8 @@ class Run:
             self._take(evaluation)
 
     def add(self, evaluation: Evaluation) -> None:
-        """Take one that was made elsewhere, which the goal has admitted. It costs no budget."""
+        """Take one that was made elsewhere, which the goal has checked. It costs no budget."""
+        self.goal.admit(evaluation)
         self._count_added(evaluation)
         self._recorder.add(evaluation)
         self._measuring.count(evaluation)
@@ -228,6 +229,9 @@ class Run:
         return rows
 
     def _take(self, evaluation: Evaluation) -> None:
+        if self.goal.layout is None:
+            self.goal.admit(evaluation)
+        had_errors = self.referee.has_errors
         self._recorder.add(evaluation)
         self._measuring.count(evaluation)
         if stray := evaluation.number in self._strays:
@@ -239,7 +243,7 @@ class Run:
             self.referee.take(evaluation)
         if evaluation.source != REPEAT and not stray:
             self.search.tell(evaluation)
-        if self.referee.has_errors or self._reviews != self.search.reviews:
+        if had_errors or self.referee.has_errors or self._reviews != self.search.reviews:
             self._heed()
         self._witness.note(evaluation, self.search)
         self._consider_stopping()

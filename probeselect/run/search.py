@@ -85,6 +85,7 @@ class Search:
         self._patience = MOST_KNOWN
         self._review_at: float = region.dimension + 2
         self._best: Evaluation | None = None
+        self._heeded: frozenset[str] = frozenset()
         self.reviews = 0
         if earlier:
             self._inherit(earlier)
@@ -156,6 +157,8 @@ class Search:
     def heed(self, traits: frozenset[str], noise: float) -> None:
         """Take what repeats have shown. Under loud noise, a point is worth evaluating again."""
         self.conductor.noise = noise
+        self.conductor.traits -= self._heeded - traits
+        self._heeded = traits
         self.conductor.notice(traits)
         if "loud" in traits:
             self._dispatch.known = None

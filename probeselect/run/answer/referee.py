@@ -196,7 +196,11 @@ class Referee:
             # The solver that reads the outputs measures their errors itself.
             self.roughness = None
             return
+        was_counting = roughness.counting
         roughness.count_digits(evaluation)
+        if was_counting and not (roughness.counting or roughness.has_jitter or self.noisy):
+            # The values were short by chance, as a maximum of round numbers is.
+            self.traits -= {"rough"}
         if self.best is evaluation or len(self._first) < FIRST_VALUES:
             self.traits |= {"rough"} if self.loss_noise > ROUGH * self.span() else set()
 
