@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,11 @@ from hypothesis import strategies as st
 from scipy.optimize import rosen
 
 from probeselect import Integer, Optimizer, solve
+from probeselect.benchmarks.training.adaptive.descent import new_network
 from probeselect.models import Member, load_selector
 from probeselect.models.adaptive.choices import Choice, Lead, open_choices
 from probeselect.models.adaptive.inputs import read
+from probeselect.models.adaptive.network_judge import NetworkJudge
 from probeselect.models.adaptive.schedule import Slot
 from probeselect.models.adaptive.selector import SCHEDULE
 from probeselect.models.selector import ELSEWHERE, FROM_BEST
@@ -36,6 +39,17 @@ def reading(progress):
     return read(progress, open_choices(schedule, progress, schedule.choose(progress)))
 
 
+@cache
+def opinionated():
+    """The schedule with a network of random weights, which departs from it often."""
+    run, choices = reading(progress_after(bumpy, 300))
+    outputs = sorted({name for choice in choices for name in choice})
+    rng = np.random.default_rng(0)
+    network = new_network(sorted(run), outputs, 1, rng)
+    network.layers[-1][:] = rng.normal(0, 0.01, network.layers[-1].shape)
+    return replace(SCHEDULE, judge=NetworkJudge(network, largest=3, longest=1000))
+
+
 class Urging:
     """A judge that gives one choice a lead, from some evaluation on."""
 
@@ -45,6 +59,20 @@ class Urging:
     def leads(self, progress, choices):
         urged = self.choice in choices and progress.spent >= self.after
         return {choices[0]: Lead(0.0)} | ({self.choice: self.lead} if urged else {})
+
+
+def test_the_shipped_default_has_the_schedule_that_is_in_the_source():
+    shipped = load_selector("default")
+    assert (shipped.schedule, shipped.portfolio) == (SCHEDULE.schedule, SCHEDULE.portfolio)
+
+
+def test_a_network_leaves_runs_unlike_those_of_its_training_to_the_schedule():
+    for bounds, noisy in ([(-4, 5)] * 5, False), (BOX, True):
+        learned, fixed = (
+            solve(bumpy, 80, bounds, seed=0, noisy=noisy, selector=selector)
+            for selector in (opinionated(), SCHEDULE)
+        )
+        np.testing.assert_array_equal(learned.history.x, fixed.history.x)
 
 
 def test_the_schedule_opens_in_order_and_selects_again():
@@ -91,8 +119,9 @@ def test_a_solver_takes_over_from_the_best_point():
 @settings(derandomize=True, max_examples=6, deadline=None)
 @given(st.integers(-200, 200), st.integers(0, 100))
 def test_a_power_of_two_gives_the_identical_run(power, seed):
-    plain = solve(bumpy, 400, BOX, seed=seed)
-    scaled = solve(lambda x: 2.0**power * bumpy(x), 400, BOX, seed=seed)
+    options = {"seed": seed, "selector": opinionated() if seed % 2 else "default"}
+    plain = solve(bumpy, 400, BOX, **options)
+    scaled = solve(lambda x: 2.0**power * bumpy(x), 400, BOX, **options)
     np.testing.assert_array_equal(plain.history.x, scaled.history.x)
 
 
@@ -134,9 +163,9 @@ def test_solvers_that_do_not_suit_a_run_are_left_out():
 
 
 def test_a_saved_selector_repeats_the_run(tmp_path):
-    load_selector("default").save(tmp_path / "copy.npz")
+    opinionated().save(tmp_path / "copy.npz")
     copy = solve(bumpy, 300, BOX, seed=0, selector=tmp_path / "copy.npz")
-    assert copy.decisions == solve(bumpy, 300, BOX, seed=0).decisions
+    assert copy.decisions == solve(bumpy, 300, BOX, seed=0, selector=opinionated()).decisions
 
 
 def test_the_explanation_is_short_and_gives_the_evidence():
@@ -168,7 +197,7 @@ class Diagonal:
 
 
 def test_a_new_solver_leaves_the_trained_model_valid_and_runs_where_it_is_eligible():
-    default = load_selector("default")
+    default = opinionated()
     slots = {"diagonal": Slot(share=50, patience=1), **default.schedule.slots}
     wider = replace(
         default,

@@ -15,7 +15,6 @@ SLOTS = {
     "nelder-mead": Slot(share=0.6, patience=80),
     # Its crowd is sized to all the budget that is left, and gains nothing unless it finishes.
     "cma": Slot(share=1.0, patience=800, tenure=1.0),
-    "de": Slot(share=0.0, patience=100),
     "pso": Slot(share=1.0, patience=60),
     "model": Slot(share=0.0, patience=50, tenure=0.5, quota=1000, offered=1000),
     "noisy-trust": Slot(share=1.0, patience=300, tenure=1.0),

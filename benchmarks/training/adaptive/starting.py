@@ -11,6 +11,7 @@ from probeselect.benchmarks.training.portfolio import read_portfolio, solver_ent
 from probeselect.models.adaptive.network_judge import NetworkJudge
 from probeselect.models.adaptive.schedule import Slot, Variation
 from probeselect.models.adaptive.selector import Adaptive
+from probeselect.solvers import BUILT_IN
 
 # A user's solver runs only where training finds that it pays, and then for about a search.
 OWN_SLOT = Slot(share=0.0, patience=100, tenure=0.5)
@@ -34,7 +35,7 @@ def first_policy(
     base: Adaptive, solvers: Any, settings: Mapping[str, Mapping[str, Any]], dimension: int
 ) -> tuple[Adaptive, tuple[str, ...]]:
     """The base with any further solvers, and the names of those that the user has listed."""
-    listed = dict(solver_entries(solvers))
+    listed = {name: name for name in settings if name in BUILT_IN} | dict(solver_entries(solvers))
     for name, solver in listed.items():
         known = base.portfolio.get(name)
         if known and known.factory is None and solver != name:
