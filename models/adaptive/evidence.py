@@ -19,7 +19,7 @@ def evidence(progress: Progress, choice: Choice, scheduled: str, gain: float) ->
         instead = "going on" if choice.solver == scheduled else scheduled
         reason = f"{search}{choice.solver} was expected to score {gain:.3f} more than {instead}"
     elif choice.solver == progress.outcomes[-1].solver and not progress.outcomes[-1].stalled:
-        reason = "its search was worth going on with"
+        reason = "went on with its search"
     else:
         reason = f"{choice} was next in the schedule"
         if news := [text for trait, text in NEWS.items() if trait in progress.traits]:
