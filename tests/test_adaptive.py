@@ -35,7 +35,7 @@ def progress_after(objective, evaluations, selector="schedule"):
 
 
 def reading(progress):
-    schedule = SCHEDULE.schedule
+    schedule, progress = SCHEDULE.schedule, replace(progress, busy=())
     return read(progress, open_choices(schedule, progress, schedule.choose(progress)))
 
 
@@ -47,6 +47,7 @@ def opinionated():
     rng = np.random.default_rng(0)
     network = new_network(sorted(run), outputs, 1, rng)
     network.layers[-1][:] = rng.normal(0, 0.01, network.layers[-1].shape)
+    network.layers[-1][0, -1, outputs.index("scheduled")] = -0.2
     return replace(SCHEDULE, judge=NetworkJudge(network, largest=3, longest=1000))
 
 
@@ -152,6 +153,7 @@ def test_features_are_finite_without_any_signal(objective):
 def test_a_run_is_read_although_only_side_turns_have_ended():
     run, choices = reading(replace(progress_after(bumpy, 100), outcomes=[]))
     assert run["opening"] == 1
+    assert len(choices) > 5
     assert all(choice["is new"] for choice in choices)
 
 

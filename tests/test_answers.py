@@ -67,7 +67,7 @@ def test_on_workers_even_the_last_improvement_is_repeated(asynchronous, budget):
     assert at_answer(result)[1].any()
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(10))
 def test_noise_in_one_region_does_not_capture_the_answer(seed):
     result = solve(with_noise(bowl, lambda x: 30 * (x[0] < -2), seed), 1000, BOX, seed=seed)
     assert result.fun == bowl(result.x) < 0.1

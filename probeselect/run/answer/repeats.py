@@ -167,7 +167,8 @@ class Repeats:
 
     def _walk_back(self) -> None:
         """Where noise is in one region only, a record from before the lucky ones may be sound."""
-        if self._referee.confirmed:
+        roughness = self._referee.roughness
+        if self._referee.confirmed or (roughness and roughness.is_steady):
             records = [r for r in self._referee.records if r.row not in self._referee.trials]
             for record in records[::-1][: self._budget.left // 3]:
                 self._enqueue(self._referee.trial(record.row, record), 1)
