@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probeselect.benchmarks.comparing.scores import with_optimum
+from probeselect.benchmarks.comparing.scores import Scorer
 from probeselect.benchmarks.comparing.study import Study
 from probeselect.benchmarks.options import BudgetSpec, budgets_of
-from probeselect.benchmarks.problem import Array, Problem, Recipe, last_target, target_values
+from probeselect.benchmarks.problem import Array, Problem, Recipe, last_target
 from probeselect.benchmarks.recording.fingerprint import fingerprint, product_fingerprint
 from probeselect.benchmarks.recording.runs import Trace
 from probeselect.benchmarks.recording.store import Job, Record, Store
@@ -72,10 +72,10 @@ class Ground:
 
     def record(self, orders: Sequence[Order]) -> list[list[Record]]:
         """For each order, the record of each task. They are made together, to keep workers busy."""
-        self.admit([task for order in orders for task in order.tasks])
+        tasks = [task for order in orders for task in order.tasks]
+        self.admit(tasks)
         jobs = [self._jobs(order) for order in orders]
         # The longest first, so that no worker is left with one at the end.
-        tasks = [task for order in orders for task in order.tasks]
         queue = sorted(zip(tasks, chain(*jobs), strict=True), key=lambda pair: -pair[0].budget)
         if lost := self._store.record_missing(job for _, job in queue):
             name = next(task.recipe.name for task, job in queue if job.key in lost)
@@ -87,21 +87,19 @@ class Ground:
 
     def score(self, task: TrainingTask, values: ArrayLike) -> Array:
         """The share of the targets that each value reaches."""
-        problem = self._scale(task)
-        reached = np.asarray(values)[..., None] <= target_values(problem, problem.optimum or 0.0)
-        return np.asarray(reached.mean(axis=-1))
+        return self._scorer(task).score(values)
 
     def smooth_score(self, task: TrainingTask, values: ArrayLike) -> Array:
         """The score, rising evenly from one target to the next, so that any gain teaches."""
-        problem = self._scale(task)
-        steps = np.log(np.sort(problem.targets))
+        scorer = self._scorer(task)
+        steps = np.log(np.sort(scorer.problem.targets))
         with np.errstate(all="ignore"):
-            gaps = np.log(np.maximum(np.asarray(values) - problem.optimum, 0) / problem.unit)
+            gaps = np.log(np.maximum(scorer.gap(values), 0))
         return np.asarray(np.interp(gaps, steps, np.linspace(1, 0, len(steps))))
 
-    def _scale(self, task: TrainingTask) -> Problem:
+    def _scorer(self, task: TrainingTask) -> Scorer:
         name = task.recipe.name
-        return with_optimum(self._stated[name], self._ends[name], task.recipe.dimension)
+        return Scorer(task.recipe, self._stated[name], self._ends[name])
 
     def _jobs(self, order: Order) -> list[Job]:
         code = fingerprint(product_fingerprint(), order.record, order.arguments)
