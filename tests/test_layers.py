@@ -41,8 +41,6 @@ LEVELS = [
     "__main__",
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts.split()}
-# It needs an older numpy, so it runs in an environment of its own.
-UNDECLARED = {"nevergrad"}
 
 
 def sources():
@@ -133,7 +131,7 @@ def test_every_third_party_import_is_declared():
     # The peers extra need not be installed, and one of its modules has another name.
     providers = {"dfols": ["DFO-LS"], **packages_distributions()}
     used = {name.split(".")[0] for module, text in sources() for name in imports(module, text)}
-    used -= {"probeselect", *sys.stdlib_module_names, *UNDECLARED}
+    used -= {"probeselect", *sys.stdlib_module_names}
     assert "numpy" in used
     assert {n for n in used if declared.isdisjoint(map(plain, providers.get(n, [n])))} == set()
 

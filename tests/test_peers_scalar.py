@@ -30,7 +30,8 @@ def gap(peer, problem, budget):
 
 
 @pytest.mark.parametrize(
-    ("peer", "budget"), [("bobyqa", 15), ("cobyqa", 15), ("bads", 50), ("biteopt", 200)]
+    ("peer", "budget"),
+    [("bobyqa", 15), ("cobyqa", 15), ("bads", 50), ("biteopt", 200), ("ngopt", 600)],
 )
 def test_a_peer_solves_a_badly_scaled_bowl(peer, budget):
     assert gap(peer, BOWL, budget) <= 1e-4

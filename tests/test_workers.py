@@ -249,6 +249,9 @@ from probeselect import Outputs, solve
 class Kind(enum.Enum):
     PLAIN = 1
 
+    def middle(self):
+        return centre()
+
 @functools.cache
 def centre(depth=2):
     return centre(depth - 1) + 0.25 if depth else 0.0

@@ -9,6 +9,8 @@ from probeselect.benchmarks.recording.tracker import Tracker
 def ngopt(tracker: Tracker, seed: int) -> None:
     import nevergrad as ng
 
+    # Version 1.0.12 calls float on arrays of one number, which numpy no longer allows.
+    ng.optimization.metamodel.float = lambda value: np.asarray(value).item()
     f = Scalar(tracker, seed)
     space = ng.p.Array(init=f.start).set_mutation(sigma=SIGMA)
     if np.isfinite(f.bounds).any():

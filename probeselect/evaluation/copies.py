@@ -8,7 +8,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from probeselect.evaluation.objective import Objective, Reply
-from probeselect.evaluation.pickling import ScriptPickler
+from probeselect.evaluation.pickling import ScriptPickler, dumps
 from probeselect.evaluation.streams import Streams, is_generator
 
 # The homes of the global generators, which forked processes inherit in one state.
@@ -55,7 +55,14 @@ class ObjectiveCopy:
     def replies(self, data: bytes, job: int, points: Any) -> list[Reply]:
         objective, streams = self._loaded = self._loaded or _load(data)
         streams.separate(job)
-        return objective.replies(points)
+        return _Returned(objective.replies(points))
+
+
+class _Returned(list[Reply]):
+    """They go back as the objective came, since an `info` may hold classes that came with it."""
+
+    def __reduce__(self) -> Any:
+        return pickle.loads, (dumps(list(self)),)
 
 
 def _load(data: bytes) -> tuple[Objective, Streams]:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from probeselect.evaluation.pickling import dumps
+
 
 class _Parts(NamedTuple):
     """Each is pickled by itself, so that one that cannot travel loses no other."""
@@ -90,7 +92,7 @@ def _reads(error: Any, text: str) -> bool:
 
 def _dumps(value: Any) -> bytes:
     with suppress(Exception):
-        return bytes(cloudpickle.dumps(value))
+        return dumps(value)
     return b""
 
 

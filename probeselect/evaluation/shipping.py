@@ -8,8 +8,6 @@ import uuid
 from functools import partial
 from typing import Any
 
-import cloudpickle
-
 from probeselect.evaluation.copies import ObjectiveCopy, pickled
 from probeselect.evaluation.objective import Objective, Reply
 from probeselect.evaluation.raised import carrying_errors
@@ -51,13 +49,6 @@ class Shipment:
         _live.discard(self.key[1])
 
 
-class _Returned(list[Reply]):
-    """They go back as the objective came, since an `info` may hold classes that came with it."""
-
-    def __reduce__(self) -> Any:
-        return cloudpickle.loads, (cloudpickle.dumps(list(self)),)
-
-
 def forget(key: RunKey, pause: float = 0) -> None:
     """Drop a run's copies in this worker."""
     with _lock:
@@ -74,6 +65,6 @@ def _replies(key: RunKey, oldest: int, data: bytes, job: int, points: Any) -> li
         # Threads that shared a copy would spoil an objective that seeds its generator.
         copy = unused.pop() if unused else ObjectiveCopy()
     try:
-        return _Returned(copy.replies(data, job, points))
+        return copy.replies(data, job, points)
     finally:
         unused.append(copy)

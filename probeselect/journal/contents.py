@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
 from operator import attrgetter
 from pathlib import Path
 
@@ -52,13 +51,13 @@ class Contents:
         held: list[Evaluation] = []
         ordered = False
         for entry in self._distinct(stop_line):
-            if isinstance(entry, Evaluation):
-                held.append(entry)
-            if isinstance(entry, Ask) or not ordered:
-                yield from sorted(held, key=attrgetter("number"))
-                held.clear()
             if isinstance(entry, Ask):
-                ordered = entry.ordered
+                yield from sorted(held, key=attrgetter("number"))
+                held, ordered = [], entry.ordered
+            elif ordered:
+                held.append(entry)
+            else:
+                yield entry
         yield from sorted(held, key=attrgetter("number"))
 
     def calls(self) -> Iterator[Entry]:
@@ -67,15 +66,18 @@ class Contents:
             if number > self.start_line and line.startswith((EVALUATION, ASK)):
                 yield self._decode(number, line)
 
-    def _distinct(self, stop_line: int | None) -> Iterator[Entry]:
+    def _distinct(self, stop_line: int | None) -> Iterator[Ask | Evaluation]:
         """Asks and evaluations. One that stands twice, as after joining two copies, is one."""
         seen: set[int] = set()
-        decode_ask = lru_cache(1)(partial(self._decode, 0))
+        ask_line, ask = b"", None
         for number, line in self._lines():
             if number == stop_line:
                 return
             if line.startswith(ASK):
-                yield decode_ask(line)
+                # Most asks are the same as the last.
+                ask_line, ask = line, ask if line == ask_line else self._decode(number, line)
+                assert isinstance(ask, Ask)
+                yield ask
             elif line.startswith(EVALUATION):
                 entry = self._decode(number, line)
                 assert isinstance(entry, Evaluation)
