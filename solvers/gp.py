@@ -30,9 +30,8 @@ PATIENCE, MOST_FAILURES = 6, 75
 BLIND_POINTS = 5
 # A success gains at least this share of the search's lag behind the best known value.
 CATCHING_UP = 0.1
-# Exploring cannot pay at the end, so it fades to a share over the last evaluations a variable.
-CLOSING, LEAST_BOLDNESS = 6, 0.3
-# The close model is there to descend, so its standard errors count for this share.
+# The close model is there to descend, so its standard errors count for this share. The wide one
+# explores to the very end: in short runs, a better category is worth more than another digit.
 CLOSE_BOLDNESS = 0.3
 
 
@@ -201,8 +200,7 @@ class GaussianSearch(Streaming):
             if pending:
                 self._outlook.await_values(np.array(pending[-MOST_PENDING:]))
             self._awaited = self._proposed
-            boldness = min(max(self._left / CLOSING / self.region.dimension, LEAST_BOLDNESS), 1)
-            boldness = CLOSE_BOLDNESS if close else boldness
+            boldness = CLOSE_BOLDNESS if close else 1.0
             return most_promising(
                 self.region, self._outlook, self._known, boldness, close, self._rng
             )

@@ -22,9 +22,9 @@ BATCH, GROWTH, LARGEST_BATCH = 0.5, 0.15, 40
 # A search is at its floor after this many evaluations without a clear gain, for each variable and
 # for two more.
 PATIENCE = 4
-# This share of the budget may go to looking elsewhere. The error at the floor falls only in
-# proportion to the evaluations made there, where a better basin may gain any amount.
-EXPLORING = 0.5
+# This share of the budget may go to looking elsewhere. A better basin may gain any amount, but
+# what seems to be the floor is often a slope too gentle to show yet.
+EXPLORING = 0.25
 # Gains below the noise show only slowly, so the leader first spends this share at its floor.
 SETTLING = 0.1
 # Another search begins only if this many times the first one's evaluations are left.

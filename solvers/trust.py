@@ -39,8 +39,9 @@ SURPRISE = 30.0
 # A descent that has lately gained less than this share of its distance from the best value gives
 # way to a restart, which here costs little.
 HOPELESS = 0.1
-# The region widens while the model varies by less than this many errors of a value across it.
-AUDIBLE = 3.0
+# The region widens while the model varies by less than this many errors of a value across it. With
+# fewer, the slope along a valley's floor is lost, and the descent ends there.
+AUDIBLE = 20.0
 
 
 class TrustRegion(Local):
@@ -172,8 +173,10 @@ class TrustRegion(Local):
         self.stalled = bool(sure and 0 < SURPRISE * self.expected * unit < behind)
         self.trail.append(self.search_value)
         if len(self.trail) == self.trail.maxlen:
-            # A tenth of what the model varies over the region is a generous guess at what is left.
-            hope = max(self.trail[0] - self.search_value, variation * unit / 10)
+            # A tenth of what the model varies over the region is a generous guess at what is left,
+            # but for what it varies only to be heard above the noise.
+            left = (variation * unit - 2 * AUDIBLE * self.noise) / 10
+            hope = max(self.trail[0] - self.search_value, left)
             self.stalled |= self._is_negligible(hope) or bool(hope < HOPELESS * behind)
 
     def _local_shape(self) -> Array | None:

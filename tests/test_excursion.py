@@ -48,7 +48,7 @@ def order(result):
 
 def test_an_excursion_finds_the_deeper_well_that_the_schedule_has_no_time_for():
     fixed, restless = (
-        [solve(wells, 90, BOX, seed=seed, selector=selector, noisy=False).fun for seed in range(6)]
+        [solve(wells, 60, BOX, seed=seed, selector=selector, noisy=False).fun for seed in range(6)]
         for selector in (SCHEDULE, leaving("line", 15))
     )
     assert np.median(fixed) == pytest.approx(-1)
@@ -76,8 +76,25 @@ def test_a_long_run_comes_back_long_before_its_end_and_says_why():
     assert "trust was to finish the search" in evidence
 
 
-def test_the_schedule_alone_and_runs_with_integers_make_no_excursion():
-    assert "multistart" not in solve(wells, 400, BOX, seed=0, selector="schedule").history.solver
+@pytest.mark.parametrize("seed", range(3))
+def test_the_schedule_compares_basins_after_its_first_descent_and_finishes_the_best(seed):
+    result = solve(wells, 250, BOX, seed=seed, selector="schedule", noisy=False)
+    assert order(result) == ["trust", "line", "bfgs", "multistart", "trust", "lqcma"]
+    assert result.fun == pytest.approx(-2, abs=1e-12)
+
+
+def test_rounded_values_lead_on_to_other_basins_too():
+    ends = [solve(lambda x: round(wells(x), 4), 150, BOX, seed=seed).fun for seed in range(5)]
+    assert np.median(ends) == -2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_probe_during_which_rounding_shows_still_counts(seed):
+    result = solve(lambda x: round(rosen(x), 2), 100, [(-4, 5)] * 25, seed=seed)
+    assert list(result.history.solver[:6]) == [*["line"] * 4, "repeat", "bfgs"]
+
+
+def test_runs_with_integers_make_no_excursion():
     mixed = solve(wells, 150, [Integer(-4, 5), *BOX[1:]], seed=0, selector=leaving("line", 15))
     assert "line" in mixed.history.solver
     assert "multistart" not in mixed.history.solver

@@ -29,7 +29,7 @@ FACTORS = (1.0, 0.3, 3.0)
 NEW_SHARES = (0.0, 0.5, 2.0)
 OPENINGS = (
     ("line", "trust", "bfgs"), ("line", "bfgs", "lqcma"), ("trust", "line"),
-    ("gp", "trust", "line"),
+    ("gp", "trust", "line"), ("trust", "line", "bfgs", "lqcma"),
 )  # fmt: skip
 TUNED_OPENINGS = {"": ("box", "guess", "wide", "bbob", "manyaffine"), "rough": ("rough",)}
 

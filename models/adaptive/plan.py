@@ -33,9 +33,10 @@ VARIATIONS = {
     "staggered": Variation(("trust", "line"), {"trust": 6.0, "bfgs": 1.0, "hop": 0.5}),
     # Only the model of every output knows the constraints, where the others are merely moved.
     "constrained": Variation(("model", "line", "bfgs", "lqcma"), {"model": 3.0}),
-    # A trust region's points lie far enough apart to ignore slight noise until the very end.
+    # A trust region's points lie far enough apart to ignore slight noise until the very end, where
+    # finite differences have nothing to add.
     "rough": Variation(
-        ("trust", "bfgs", "noisy-trust", "lqcma"),
+        ("trust", "noisy-trust", "line", "multistart", "bfgs", "lqcma"),
         {"noisy-trust": 40.0, "noisy-cma": 10.0, "bfgs": 1.0},
     ),
     # Only regression and averaging get below the noise, so others join only the longest runs. The
@@ -56,12 +57,12 @@ VARIATIONS = {
     # Nor have switches, among which a descent ends as soon as no single flip gains.
     "binary": Variation(("gp",), {"model": 2.0}),
 }
-# The Gaussian process fills the gaps between basins, and its points are starts for short descents.
+# Short descents find more basins than the Gaussian process, whose points are starts for them.
 # Hops take over where there are too many variables for either.
 EXCURSION = Excursion(
     descents=("trust", "bfgs"),
     opening=("line",),
-    shares={"gp": 1.0, "multistart": 1.0, "hop": 0.25},
+    shares={"gp": 0.3, "multistart": 1.0, "hop": 0.25},
     patience={"gp": 4.0},
     longest=40,
     barred=("parallel", "constrained", "loud", "integer", "outputs"),
@@ -75,5 +76,5 @@ SETTINGS: dict[str, dict[str, float]] = {
     "mixed-cma": {"precision": 1e-4},
 }
 PORTFOLIO = {name: Member(SETTINGS.get(name, {})) for name in SLOTS}
-OPENING = ("trust", "line", "bfgs", "lqcma")
+OPENING = ("trust", "line", "bfgs", "multistart", "lqcma")
 PLAN = Schedule(OPENING, SLOTS, VARIATIONS, shortest_turn=2, excursion=EXCURSION)

@@ -117,7 +117,7 @@ class Conductor:
         if batch.lane is None:
             return
         batch.lane.receive(batch, values, samples)
-        if turn := self._open.get(batch.lane):
+        if turn := self._open.get(batch.lane) or self._reopened(batch.lane):
             turn.values.frombytes(values.tobytes())
             winner = values.argmin()
             if values[winner] < turn.best_value:
@@ -205,6 +205,15 @@ class Conductor:
         length = max(1, choice.evaluations) if shares else math.inf
         # A second search that took over the best point would only repeat the first.
         self._open[lane] = _OpenTurn(lane, length, shares and lane is lanes[0], self.pool)
+        return self._open[lane]
+
+    def _reopened(self, lane: Lane) -> _OpenTurn | None:
+        """Values that come after their turn may end a search, which the selector must hear of."""
+        solver = lane.sharing if self.selector.shares and lane in self._lanes[lane.name] else None
+        heard = lane.name in self._tallies and self._tallies[lane.name].latest.stalled
+        if heard or not (solver and solver.stalled and lane.between_generations):
+            return None
+        self._open[lane] = _OpenTurn(lane, 0, False, self.pool)
         return self._open[lane]
 
     def _take(self, turn: _OpenTurn, limit: int, wanted: int) -> Batch | None:
